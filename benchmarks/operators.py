@@ -1,0 +1,148 @@
+"""One asv class for each category of operators. The names are part of the stored history."""
+
+from opperf_lib import catalog
+from opperf_lib.measure.benchmark import USER, OperatorBenchmark
+
+
+class Unary(OperatorBenchmark):
+    """Functions of one input, element by element, and casts."""
+
+    category = catalog.UNARY
+
+
+class Broadcast(OperatorBenchmark):
+    """Functions of two inputs whose shapes are broadcast."""
+
+    category = catalog.BROADCAST
+
+
+class Elementwise(OperatorBenchmark):
+    """Arithmetic on two inputs of one shape."""
+
+    category = catalog.ELEMENTWISE
+
+
+class BinaryMisc(OperatorBenchmark):
+    """The other operators of two inputs."""
+
+    category = catalog.BINARY_MISC
+
+
+class Gemm(OperatorBenchmark):
+    """Matrix products: dense, batched and sparse."""
+
+    category = catalog.GEMM
+
+
+class Random(OperatorBenchmark):
+    """Random draws and probability densities."""
+
+    category = catalog.RANDOM
+
+
+class Reduction(OperatorBenchmark):
+    """Sums, products, extremes and norms, over all axes or some."""
+
+    category = catalog.REDUCTION
+
+
+class Sorting(OperatorBenchmark):
+    """Sorting and searching."""
+
+    category = catalog.SORTING
+
+
+class Indexing(OperatorBenchmark):
+    """Slicing, gathering and scattering."""
+
+    category = catalog.INDEXING
+
+
+class Rearrange(OperatorBenchmark):
+    """Transposes and other moves of axes."""
+
+    category = catalog.REARRANGE
+
+
+class Shape(OperatorBenchmark):
+    """Operators that change or report a shape."""
+
+    category = catalog.SHAPE
+
+
+class Expanding(OperatorBenchmark):
+    """Broadcasting, repeating and padding."""
+
+    category = catalog.EXPANDING
+
+
+class Rounding(OperatorBenchmark):
+    """Rounding to whole numbers."""
+
+    category = catalog.ROUNDING
+
+
+class JoinSplit(OperatorBenchmark):
+    """Joining arrays and splitting them."""
+
+    category = catalog.JOIN_SPLIT
+
+
+class NnBasic(OperatorBenchmark):
+    """Dense, normalizing, recurrent and output layers."""
+
+    category = catalog.NN_BASIC
+
+
+class Activation(OperatorBenchmark):
+    """Activations, softmax among them."""
+
+    category = catalog.ACTIVATION
+
+
+class Pooling(OperatorBenchmark):
+    """Max, average and sum pooling, and ROI pooling."""
+
+    category = catalog.POOLING
+
+
+class Convolution(OperatorBenchmark):
+    """Convolution in one to three dimensions."""
+
+    category = catalog.CONVOLUTION
+
+
+class Deconvolution(OperatorBenchmark):
+    """Transposed convolution."""
+
+    category = catalog.DECONVOLUTION
+
+
+class Optimizer(OperatorBenchmark):
+    """Weight updates, in place."""
+
+    category = catalog.OPTIMIZER
+
+
+class Loss(OperatorBenchmark):
+    """Loss functions."""
+
+    category = catalog.LOSS
+
+
+class Misc(OperatorBenchmark):
+    """Operators that fit no other category."""
+
+    category = catalog.MISC
+
+
+class Linalg(OperatorBenchmark):
+    """Factorizations, solvers and other linear algebra."""
+
+    category = catalog.LINALG
+
+
+class User(OperatorBenchmark):
+    """The cases in the files that asv.conf.json names."""
+
+    category = USER

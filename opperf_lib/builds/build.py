@@ -1,0 +1,69 @@
+"""One importable MXNet, and the command and environment of a process that measures it."""
+
+import os
+import platform
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import opperf_lib
+from opperf_lib.builds import cache
+from opperf_lib.records import Conditions
+
+# glibc hands memory back to the kernel and faults it in again, by rules that shift with the
+# smallest change of layout. That made backward passes differ twofold between equal builds.
+MALLOC_TUNABLES = ":".join(
+    f"glibc.malloc.{setting}"
+    for setting in ("mmap_max=0", "trim_threshold=16000000000", "arena_max=1", "tcache_count=0", "mxfast=0")
+)
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+@dataclass(frozen=True)
+class Build:
+    name: str  # as the user would type it
+    python: Path
+    package: Path | None  # the `mxnet` folder; None where `python` finds its own
+    commit: str | None = None
+
+    def command(self, *target: str) -> list[str]:
+        """Runs a module or a script, with its arguments, in this build."""
+        return [str(self.python), "-P", "-m", "opperf_lib.measure.launch", str(os.getpid()), *target]
+
+    def search_environment(self) -> dict[str, str]:
+        """This process's variables, changed only so that the build and opperf_lib are found."""
+        variables = dict(os.environ)
+        paths = [str(self._view())]
+        if self.package:
+            variables["OPPERF_PACKAGE"] = str(self.package)
+            variables.pop("PYTHONHOME", None)
+            variables.pop("MXNET_LIBRARY_PATH", None)
+        elif inherited := variables.get("PYTHONPATH"):
+            paths.append(inherited)
+        return variables | {"PYTHONPATH": os.pathsep.join(paths)}
+
+    def environment(self, conditions: Conditions, cores: Collection[int] = ()) -> dict[str, str]:
+        variables = self.search_environment()
+        if conditions.tune_malloc:
+            variables["GLIBC_TUNABLES"] = MALLOC_TUNABLES
+        return (
+            variables
+            | dict.fromkeys(_THREAD_VARIABLES, str(conditions.threads))
+            | {
+                "OPPERF_CORES": " ".join(map(str, cores)),
+                "OPPERF_PACE_FILE": str(cache.root() / "pace" / cache.digest(self.python, platform.node())),
+                # Otherwise MXNet decides when to use threads by timing its kernels at each import.
+                "MXNET_USE_OPERATOR_TUNING": "0",
+            }
+        )
+
+    def _view(self) -> Path:
+        """A folder of links, so that the process sees these two packages and not their neighbours."""
+        targets = {"opperf_lib": Path(opperf_lib.__file__).parent, "mxnet": self.package}
+
+        def link(folder: Path) -> None:
+            for name, target in targets.items():
+                if target:
+                    (folder / name).symlink_to(target)
+
+        return cache.entry("views", cache.digest(targets), link)

@@ -1,0 +1,51 @@
+"""The Python environment that builds are measured in, and installs into it by pip."""
+
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+import uv
+
+from opperf_lib.builds import cache, tools
+from opperf_lib.errors import CannotMeasure
+
+PYTHON = "3.11"
+# numpy 1.24 breaks MXNet's import. asv_runner is exact because private parts of it are replaced.
+_REQUIREMENTS = ("numpy==1.23.5", "requests", "graphviz<0.9", "asv_runner==0.3.2")
+
+
+def measuring_python() -> Path:
+    key = cache.digest(PYTHON, _REQUIREMENTS, platform.machine())
+    python = cache.entry("environments", key, _create) / "bin" / "python"
+    if not python.exists():  # the interpreter that it links to has been removed
+        (python.parents[1] / cache.MANIFEST).write_text("")
+        cache.entry("environments", key, _create)
+    return python
+
+
+def pip(python: Path, arguments: list[str | Path], purpose: str) -> None:
+    """pip, not uv, because it obeys the user's index, proxy and certificate settings."""
+    quiet = ["--disable-pip-version-check", "--no-input", "--retries", "2"]
+    advice = "Check the network and pip's index settings (`pip config list`)."
+    _run([sys.executable, "-m", "pip", "--python", python, *quiet, *arguments], purpose, advice)
+
+
+def _create(folder: Path) -> None:
+    cache.log.info("Making the measuring environment (Python %s)", PYTHON)
+    own = platform.python_version().startswith(f"{PYTHON}.")
+    request = ["--python", sys.executable if own else PYTHON]
+    command: list[str | Path] = [uv.find_uv_bin(), "venv", "--no-project", "--no-config", *request, folder]
+    _run(command, f"find or fetch Python {PYTHON}", f"Install Python {PYTHON} and put it on PATH.")
+    pip(folder / "bin" / "python", ["install", *_REQUIREMENTS], "install numpy for measuring")
+
+
+def _run(command: list[str | Path], purpose: str, advice: str) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        log_file = Path(scratch, "log")
+        if tools.run_logged(command, log_file):
+            return
+        said = tools.log_tail(log_file, 4)
+    if "No space left" in said:
+        advice = f"The disk is full: free some space, or move the cache ({cache.root()}) with OPPERF_CACHE."
+    raise CannotMeasure(f"could not {purpose}. {advice}\n{said}")

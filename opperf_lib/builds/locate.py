@@ -1,0 +1,90 @@
+"""Finds the build that a user's word stands for."""
+
+import importlib.util
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from opperf_lib.builds import environment, releases
+from opperf_lib.builds.build import Build
+from opperf_lib.builds.git import Repository
+from opperf_lib.builds.recipe import Recipe
+from opperf_lib.builds.source import source_build
+from opperf_lib.errors import BadInput, CannotMeasure, suggestion
+
+INSTALLED = "installed"
+_USUAL_RELEASE = "1.9.1"
+
+
+@dataclass(frozen=True)
+class Locator:
+    """With no repository of sources, revisions are those of the release history."""
+
+    sources: Repository | None = None
+    recipe: Recipe = field(default_factory=Recipe)
+
+    @property
+    def repository(self) -> Repository:
+        return self.sources or releases.history()
+
+    def build_commit(self, commit: str, name: str | None = None) -> Build:
+        if self.sources:
+            return source_build(self.sources, commit, self.recipe, name)
+        return releases.release_build(self.repository.run("describe", "--tags", "--exact-match", commit))
+
+    def check(self, word: str) -> None:
+        """Refuses a word that names no build, before an hour goes into building another."""
+        if word == INSTALLED or word in releases.RELEASES or _is_on_disk(Path(word)) or self._commit(word):
+            return
+        if word.endswith(".whl") or Path(word).exists() or word.startswith(("/", "./", "../")):
+            problem = "holds no mxnet package" if Path(word).exists() else "does not exist"
+            raise BadInput(f"{word} {problem}. Give a wheel, or a folder with mxnet/ in it.")
+        known = [INSTALLED, *releases.RELEASES, *(self.sources.names() if self.sources else ())]
+        revisions = f"a revision of {self.sources.path}" if self.sources else "a revision with --repo"
+        kinds = f" Give a release ({', '.join(releases.RELEASES)}), {revisions}, a wheel, a folder or `installed`."
+        raise BadInput(f'no build "{word}".{suggestion(word, known) or kinds}')
+
+    def build(self, word: str) -> Build:
+        """A revision of the sources wins over a release or a folder of the same name."""
+        self.check(word)
+        if word == INSTALLED:
+            return _installed()
+        if self.sources and (commit := self._commit(word)):
+            return self.build_commit(commit, self.name(word))
+        if word in releases.RELEASES:
+            return releases.release_build(word)
+        if (path := Path(word)).is_file():
+            return releases.wheel_build(path)
+        if package := _package_in(path):
+            return Build(word, environment.measuring_python(), package.resolve())
+        return self.build_commit(self.repository.resolve(word))
+
+    def name(self, word: str) -> str:
+        return word[:8] if self._commit(word) == word else word
+
+    def default(self) -> str:
+        return INSTALLED if importlib.util.find_spec("mxnet") else _USUAL_RELEASE
+
+    def _commit(self, word: str) -> str | None:
+        return self.repository.find(word)
+
+
+def _package_in(folder: Path) -> Path | None:
+    """The folder may also be the package itself, or a checkout that has been built in place."""
+    places = (folder / "mxnet", folder / "python" / "mxnet", folder)
+    return next((place for place in places if (place / "libinfo.py").is_file()), None)
+
+
+def _is_on_disk(path: Path) -> bool:
+    try:
+        return (path.suffix == ".whl" and path.is_file()) or _package_in(path) is not None
+    except OSError:  # too long to be a path
+        return False
+
+
+def _installed() -> Build:
+    if not importlib.util.find_spec("mxnet"):
+        raise CannotMeasure(
+            "no MXNet is installed beside opperf. Name a build, such as 1.9.1, or install opperf with its mxnet extra."
+        )
+    return Build(INSTALLED, Path(sys.executable), None)

@@ -1,0 +1,92 @@
+"""The MXNet releases that have wheels, and any wheel as a build."""
+
+import hashlib
+import platform
+import zipfile
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from opperf_lib.builds import cache, environment
+from opperf_lib.builds.build import Build
+from opperf_lib.builds.git import Repository, git
+from opperf_lib.errors import BadInput, CannotMeasure
+
+
+@dataclass(frozen=True)
+class Release:
+    tag: str
+    wheel: str
+    built: str
+
+
+RELEASES = {
+    release.tag: release
+    for release in (
+        Release("1.4.1", "1.4.1", "2019-05-14"),
+        Release("1.5.1", "1.5.1.post0", "2019-10-01"),
+        Release("1.6.0", "1.6.0", "2020-02-21"),
+        Release("1.7.0", "1.7.0.post2", "2020-08-28"),
+        Release("1.8.0", "1.8.0.post0", "2021-03-25"),
+        Release("1.9.0", "1.9.0", "2021-12-18"),
+        Release("1.9.1", "1.9.1", "2022-05-17"),
+        Release("2.0.0b1", "2.0.0b1", "2022-03-25"),
+    )
+}
+
+
+def release_build(tag: str) -> Build:
+    check_platform(platform.system(), platform.machine())
+    python, wanted = environment.measuring_python(), f"mxnet=={RELEASES[tag].wheel}"
+
+    def fetch(folder: Path) -> None:
+        cache.log.info("Fetching MXNet %s", tag)
+        _install(python, wanted, folder, f"fetch MXNet {tag}")
+
+    return Build(tag, python, cache.entry("releases", tag, fetch) / "mxnet")
+
+
+def history() -> Repository:
+    """One commit for each release. Authors and dates are fixed, so the hashes are too."""
+
+    def create(folder: Path) -> None:
+        stream = ""
+        for release in RELEASES.values():
+            stamp = int(datetime.fromisoformat(f"{release.built}T00:00:00+00:00").timestamp())
+            message = f"MXNet {release.tag}"
+            stream += f"commit refs/heads/main\ncommitter opperf <> {stamp} +0000\ndata {len(message)}\n{message}\n"
+            stream += f"reset refs/tags/{release.tag}\nfrom refs/heads/main\n\n"
+        git("init", "--quiet", "--bare", "--object-format=sha1", "--initial-branch=main", "--template=", folder)
+        git("-C", folder, "fast-import", "--quiet", input=stream.encode())
+
+    return Repository(cache.entry("histories", cache.digest(RELEASES), create))
+
+
+def wheel_build(wheel: Path) -> Build:
+    try:
+        with zipfile.ZipFile(wheel) as archive:
+            holds_mxnet = "mxnet/__init__.py" in archive.namelist()
+    except zipfile.BadZipFile:
+        raise BadInput(f"{wheel}: not a whole wheel. Download or build it again.") from None
+    if not holds_mxnet:
+        raise BadInput(f"{wheel}: this wheel does not hold the mxnet package.")
+    with wheel.open("rb") as stream:
+        key = hashlib.file_digest(stream, "sha256").hexdigest()[:20]
+    python = environment.measuring_python()
+    folder = cache.entry("wheels", key, lambda target: _install(python, wheel.absolute(), target, f"install {wheel}"))
+    return Build(str(wheel), python, folder / "mxnet")
+
+
+def check_platform(system: str, processor: str) -> None:
+    if (system, processor) != ("Linux", "x86_64"):
+        raise CannotMeasure(
+            f"MXNet's releases have no full set of wheels for {system} on {processor}. Use Linux on "
+            "x86-64, or on another Linux measure your own build: a wheel, a folder, `installed`, "
+            "or a revision with --repo."
+        )
+
+
+def _install(python: Path, requirement: str | Path, folder: Path, purpose: str) -> None:
+    # No dependencies: each wheel's own numpy range is one that it does not run with.
+    options: list[str | Path] = ["--no-deps", "--only-binary", ":all:", "--compile", "--target", folder]
+    environment.pip(python, ["install", *options, requirement], purpose)

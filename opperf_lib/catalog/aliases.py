@@ -1,0 +1,25 @@
+"""MXNet's other names for the operators in the catalogue."""
+
+ALIASES = {
+    "broadcast_axes": "broadcast_axis",
+    "broadcast_minus": "broadcast_sub",
+    "broadcast_plus": "broadcast_add",
+    "Cast": "cast",
+    "Concat": "concat",
+    "crop": "slice",
+    "ctc_loss": "CTCLoss",
+    "ElementWiseSum": "add_n",
+    "Flatten": "flatten",
+    "max_axis": "max",
+    "min_axis": "min",
+    "normal": "random_normal",
+    "Pad": "pad",
+    "Reshape": "reshape",
+    "reverse": "flip",
+    "SliceChannel": "split",
+    "Softmax": "SoftmaxOutput",
+    "stop_gradient": "BlockGrad",
+    "sum_axis": "sum",
+    "SwapAxis": "swapaxes",
+    "uniform": "random_uniform",
+}

@@ -1,0 +1,117 @@
+"""A case as plain data: one operator with its inputs and attributes."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from opperf_lib.records import Metric
+
+Shape = tuple[int, ...]
+
+LARGE_ELEMENTS = 2**31  # from here on, MXNet needs 64-bit tensor sizes
+
+
+class Suite(StrEnum):
+    CORE = "core"
+    FULL = "full"
+    LARGE = "large"
+
+
+class Structure(StrEnum):
+    """What an input must be beyond the range of its elements."""
+
+    NONE = "none"
+    POSITIVE_DEFINITE = "positive_definite"
+    TRIANGULAR = "triangular"
+    PROBABILITIES = "probabilities"
+    BOXES = "boxes"
+
+
+@dataclass(frozen=True)
+class Domain:
+    """Values drawn evenly from `low` to `high`; whole numbers include both ends."""
+
+    low: float
+    high: float
+    whole: bool = False
+    structure: Structure = Structure.NONE
+
+
+ANY = Domain(-2, 2)
+POSITIVE = Domain(0.5, 2)
+UNIT = Domain(-0.9, 0.9)
+FRACTION = Domain(0.1, 0.9)
+SMALL = Domain(-0.05, 0.05)
+MASK = Domain(0, 1, whole=True)
+POSITIVE_DEFINITE = Domain(-1, 1, structure=Structure.POSITIVE_DEFINITE)
+TRIANGULAR = Domain(-1, 1, structure=Structure.TRIANGULAR)
+PROBABILITIES = Domain(0.1, 1, structure=Structure.PROBABILITIES)
+
+
+def index_below(count: int) -> Domain:
+    return Domain(0, count - 1, whole=True)
+
+
+@dataclass(frozen=True)
+class Tensor:
+    shape: Shape
+    domain: Domain = ANY
+    dtype: str | None = None  # None follows the case, then the run
+    values: tuple[float, ...] | None = None  # row by row, in place of a draw
+    storage: str = "default"
+    density: float = 1.0
+    gradient: bool = True
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+@dataclass(frozen=True)
+class Case:
+    operator: str
+    label: str
+    inputs: Mapping[str, Tensor]
+    attrs: Mapping[str, Any] = field(default_factory=dict)
+    backward: bool = True
+    train: bool = False  # the forward pass runs in training mode
+    out: tuple[str, ...] = ()  # the inputs that receive the result
+    dtype: str | None = None
+    suite: Suite = Suite.FULL
+    calls: int | None = None  # how often a model makes this call
+    origin: str | None = None  # where a user defined it, for error messages
+
+    def __hash__(self) -> int:
+        return hash(self.label)
+
+    @property
+    def elements(self) -> int:
+        """The size of the largest input, or of the draw where the operator takes none."""
+        if self.inputs:
+            return max(tensor.size for tensor in self.inputs.values())
+        shape = self.attrs.get("shape")
+        whole = isinstance(shape, tuple) and all(isinstance(side, int) for side in shape)
+        return math.prod(self.attrs["shape"]) if whole else 1
+
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        return tuple(metric for metric in Metric if self.backward or not metric.is_backward)
+
+
+class Category:
+    """A group of operators, and one asv class."""
+
+    def __init__(self, name: str, summary: str, entries: Iterable[Case | Iterable[Case]]) -> None:
+        self.name = name
+        self.summary = summary
+        self.cases = tuple(case for entry in entries for case in ([entry] if isinstance(entry, Case) else entry))
+
+
+def shape_text(shape: Shape) -> str:
+    return "x".join(map(str, shape)) or "scalar"
+
+
+def operator_of(label: str) -> str:
+    return label.partition("/")[0]

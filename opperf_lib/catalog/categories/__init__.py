@@ -1,0 +1,1 @@
+"""The built-in cases, in the 23 categories of OpPerf."""

@@ -1,0 +1,1 @@
+"""The `opperf` command: it parses, calls and prints."""

@@ -1,0 +1,22 @@
+"""The `classic` command, which hands its arguments to OpPerf's command line inside a build."""
+
+import subprocess
+
+import click
+
+from opperf_lib.cli import options, progress
+from opperf_lib.cli.request import Request
+
+
+@click.command("classic", context_settings={"ignore_unknown_options": True}, add_help_option=False)
+@click.option("--build", metavar="BUILD")
+@options.repo
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def classic_command(build: str | None, repo: str | None, arguments: tuple[str, ...]) -> int:
+    """OpPerf's command line, on the installed MXNet or on --build."""
+    request = Request(repo=repo)
+    with progress.shown():
+        found = request.locator.build(request.build_or_default(build))
+    return subprocess.run(
+        found.command("opperf_lib.classic.command", *arguments), env=found.search_environment(), check=False
+    ).returncode

@@ -1,0 +1,151 @@
+"""The options that several commands share."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from opperf_lib.catalog.case import Suite
+from opperf_lib.errors import BadInput, suggestion
+from opperf_lib.report import output
+from opperf_lib.runner.crew import DEFAULT_TIMEOUT
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_FILE = click.Path(path_type=Path)
+_SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_LONGEST = 30 * 86400
+
+
+class Word(click.Choice[str]):
+    """A choice in any letter case, whose refusal offers the nearest."""
+
+    def __init__(self, words: Any) -> None:
+        super().__init__([str(word) for word in words], case_sensitive=False)
+
+    def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
+        return super().get_invalid_choice_message(value, ctx) + suggestion(str(value), self.choices)
+
+
+def duration(text: str | float) -> float:
+    """Seconds, from 90, 90s, 20m or 5h."""
+    word = str(text).strip().lower()
+    unit = next((unit for unit in _SECONDS_IN if word.endswith(unit)), "")
+    try:
+        seconds = float(word.removesuffix(unit)) * _SECONDS_IN.get(unit, 1)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= _LONGEST:
+        raise BadInput(f'no duration "{text}": write it as 50ms, 90s, 20m or 5h.')
+    return seconds
+
+
+def _all_of(*options: Callable[[Function], Function]) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def repo(function: Function) -> Function:
+    return click.option("--repo", metavar="URL_OR_PATH", help="MXNet's git repository, for builds from source.")(
+        function
+    )
+
+
+def cases(function: Function) -> Function:
+    return _all_of(
+        click.option("--suite", type=Word(Suite), help="Default: that of asv.conf.json, or core."),
+        click.option("--category", "categories", metavar="GLOB", multiple=True, help="Only this category; repeatable."),
+        click.option(
+            "--op",
+            "operators",
+            metavar="GLOB",
+            multiple=True,
+            help="Only this operator, or with a slash this case; repeatable.",
+        ),
+        click.option(
+            "--cases",
+            "case_files",
+            type=_FILE,
+            metavar="FILE",
+            multiple=True,
+            help="Your own cases, in TOML; repeatable.",
+        ),
+        click.option("--model", type=_FILE, metavar="FILE", help="The calls of an exported NET-symbol.json."),
+        click.option(
+            "--shape", "shapes", metavar="NAME=1,3,224,224", multiple=True, help="An input of the model; repeatable."
+        ),
+        click.option("--shard", metavar="I/N", help="Only the I-th of N equal parts."),
+    )(function)
+
+
+def measuring(function: Function) -> Function:
+    return _all_of(
+        click.option(
+            "--metric",
+            "metrics",
+            metavar="GLOB",
+            multiple=True,
+            help="Only this metric, as in time_forward or 'peakmem*'; repeatable.",
+        ),
+        click.option("--device", metavar="DEVICE", help="cpu (default), gpu or gpu:1."),
+        click.option(
+            "--dtype", metavar="DTYPE", help="float32 (default), float16, float64, int8, uint8, int32 or int64."
+        ),
+        click.option("--threads", type=click.IntRange(min=1), metavar="N", help="CPU threads; default 1."),
+        click.option(
+            "--stock-malloc", is_flag=True, help="Leave glibc's malloc settings alone, at the price of more noise."
+        ),
+        click.option(
+            "--timeout", type=duration, default=DEFAULT_TIMEOUT, help="When a case counts as hung; default 60s."
+        ),
+    )(function)
+
+
+def judging(function: Function) -> Function:
+    return _all_of(
+        click.option("--threshold", metavar="PERCENT", help="The smallest change that matters; default 5%."),
+        click.option("--pairs", type=int, metavar="N", help="The most pairs of processes for one case; default 20."),
+    )(function)
+
+
+def fail_on(function: Function) -> Function:
+    return click.option(
+        "--fail-on", type=Word(["worse", "unsure"]), default="worse", help="With unsure, such a result exits 1 too."
+    )(function)
+
+
+def cluster(function: Function) -> Function:
+    return click.option("--cluster", metavar="ADDRESS", help="Spread the cases over this Dask scheduler's workers.")(
+        function
+    )
+
+
+def reports(*more_formats: str) -> Callable[[Function], Function]:
+    formats = (*output.FORMATS, *more_formats)
+
+    def checked(_: click.Context, __: click.Parameter, paths: tuple[Path, ...]) -> tuple[Path, ...]:
+        for path in paths:
+            output.check_destination(path, formats)
+        return paths
+
+    return _all_of(
+        click.option(
+            "-o",
+            "--output",
+            "outputs",
+            type=_FILE,
+            metavar="FILE",
+            multiple=True,
+            callback=checked,
+            help=f"Also write a file: {', '.join(f'.{name}' for name in formats)}; repeatable.",
+        ),
+        click.option(
+            "--format", "format_name", type=Word(["table", *formats]), default="table", help="What goes to stdout."
+        ),
+    )

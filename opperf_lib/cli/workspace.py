@@ -1,0 +1,87 @@
+"""The commands about a workspace: init, track and serve."""
+
+import functools
+import http.server
+import logging
+import os
+import shlex
+from pathlib import Path
+
+import click
+
+from opperf_lib.cli import options, progress
+from opperf_lib.errors import BadInput
+from opperf_lib.report import of_comparison, phrases, terminal
+from opperf_lib.tracking import scaffold
+from opperf_lib.tracking.track import track
+from opperf_lib.tracking.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+
+@click.command("init")
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@options.repo
+@click.option("--branch", metavar="NAME", help="The branch to track; default: the repository's own.")
+@click.option("--github", is_flag=True, help="Run in your fork: track it, and write its workflows too.")
+@click.option(
+    "--runner", metavar="LABEL", default=scaffold.DEFAULT_RUNNER, show_default=True, help="Where the workflows measure."
+)
+def init_command(folder: Path, repo: str | None, branch: str | None, github: bool, runner: str) -> None:
+    """Make a workspace, for MXNet's releases or for commits built from source."""
+    with progress.shown():
+        written = scaffold.init(folder, repo, branch, github=github, runner=runner)
+    for path in written:
+        click.echo(f"Wrote {os.path.relpath(path)}")
+    on_github = 'commit these files, and in the repository\'s settings set the source of Pages to "GitHub Actions".'
+    click.echo(f"Next: {on_github if github else f'cd {shlex.quote(str(folder))} && opperf track'}")
+
+
+@click.command("track")
+@click.argument("revisions", required=False)
+@click.option("--steps", type=click.IntRange(min=1), metavar="N", help="At most N of the revisions, evenly spaced.")
+@click.option("--max-time", type=options.duration, help="Stop after this long, as in 5h, and publish what there is.")
+@click.option("--check", is_flag=True, help="Exit 1 if this run finds something worse or broken.")
+def track_command(revisions: str | None, steps: int | None, max_time: float | None, check: bool) -> int:
+    """Measure what is missing, judge neighbours, and publish the site.
+
+    REVISIONS is A..B (both included), one revision, ALL, or a number of steps back from the tip.
+    The default is every release, or in a source workspace the commits since the last one tracked.
+    """
+    with progress.shown() as show:
+        announce = functools.partial(log.info, "The site is at %s while the verdicts are worked out")
+        outcome = track(
+            Workspace.require(), revisions, steps=steps, max_seconds=max_time, progress=show, on_preview=announce
+        )
+    for comparison in outcome.comparisons:
+        click.echo(terminal.plain(of_comparison.describe(comparison).lead.title))
+    done = [
+        f"Measured {phrases.counted(len(outcome.measured), 'revision')}",
+        f"made {phrases.counted(len(outcome.comparisons), 'comparison')}",
+    ]
+    done += (
+        [f"could not build {phrases.some(commit.name for commit in outcome.unbuildable)}"]
+        if outcome.unbuildable
+        else []
+    )
+    click.echo(f"{', '.join(done)}.{' Time ran out; the next run goes on from here.' if outcome.out_of_time else ''}")
+    click.echo(f"The site is at {outcome.front_page}")
+    return int(check and outcome.has_new_alarm)
+
+
+@click.command("serve")
+@click.option("--port", type=click.IntRange(0, 65535), default=8080, show_default=True, help="0 picks a free one.")
+def serve_command(port: int) -> None:
+    """Serve the site, to this machine alone."""
+    site = Workspace.require().html_dir
+    if not (site / "index.html").exists():
+        raise BadInput(f"there is no site in {site} yet. Run `opperf track` or `asv publish` first.")
+    try:
+        server = http.server.ThreadingHTTPServer(
+            ("127.0.0.1", port), functools.partial(http.server.SimpleHTTPRequestHandler, directory=site)
+        )
+    except OSError as error:
+        raise BadInput(f"cannot serve on port {port}: {error.strerror}. Choose another with --port.") from None
+    with server:
+        click.echo(f"Serving http://127.0.0.1:{server.server_port}/ (Ctrl-C stops)")
+        server.serve_forever()

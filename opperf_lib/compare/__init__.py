@@ -1,0 +1,1 @@
+"""Paired comparison of two builds: pairing, statistics, verdicts and bisection."""

@@ -1,0 +1,45 @@
+"""Hands shards to an existing Dask cluster, which does the scheduling and the retries."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from opperf_lib.catalog.selection import MOST_SHARDS, Shard
+from opperf_lib.compare import merging
+from opperf_lib.errors import CannotMeasure
+from opperf_lib.runner.plan import Plan, Progress
+
+_SHARDS_PER_HOST = 2  # a lost worker then costs less than its whole share
+_CONNECT_SECONDS = 15
+
+
+def measure(address: str, job: Callable[[Plan], merging.Report], plan: Plan, progress: Progress) -> merging.Report:
+    """A shard is one task, so both sides of a pair share a host. The host's lock lets one measure at a time."""
+    try:
+        import distributed
+    except ImportError:
+        raise CannotMeasure('--cluster needs Dask. Install opperf with its "cluster" extra.') from None
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise CannotMeasure(f"no Dask scheduler answers at {address}: {error}") from None
+    with client:
+        hosts = {worker["host"] for worker in client.scheduler_info(n_workers=-1)["workers"].values()}
+        if not hosts:
+            raise CannotMeasure(f"the cluster at {address} has no workers.")
+        count = max(1, min(len(hosts) * _SHARDS_PER_HOST, len(plan.cases), MOST_SHARDS))
+        shards = [replace(plan, shard=Shard(number, count)) for number in range(1, count + 1)]
+        # A preference only: it keeps a task from waiting for one host's lock while another idles.
+        futures = [
+            client.submit(
+                job, shard, pure=False, retries=1, workers=[sorted(hosts)[at % len(hosts)]], allow_other_workers=True
+            )
+            for at, shard in enumerate(shards)
+        ]
+        reports = []
+        try:
+            for future in distributed.as_completed(futures):
+                reports.append((str(future.key), future.result()))
+                progress("Shards", len(reports), count)
+        except distributed.KilledWorker as error:
+            raise CannotMeasure(f"the cluster gave up on a shard: {error}") from None
+    return merging.merge(reports)

@@ -1,0 +1,142 @@
+"""Groups a comparison's changes into findings that say where to look, worst first."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from opperf_lib.compare.comparison import Result
+from opperf_lib.compare.verdicts import Verdict
+from opperf_lib.records import Metric
+
+CHANGES = (Verdict.BROKEN, Verdict.WORSE, Verdict.BETTER, Verdict.NEW)
+
+_LONGEST_DISPATCH = 100e-6  # seconds; a larger gain in every call is not a matter of dispatch
+_LEAST_OPERATORS = 4
+_LEAST_AGREEMENT = 0.7
+_ALIKE = 3  # gains within this factor count as the same gain
+_TINY_ELEMENTS = 16
+_FAR_LARGER = 100
+
+
+class Cost(StrEnum):
+    DISPATCH = "dispatch"  # in every call of every operator
+    PER_CALL = "per_call"
+    WITH_DATA = "grows_with_data"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Verdict
+    operator: str | None  # None for dispatch
+    cost: Cost
+    results: tuple[Result, ...]  # the largest change first
+    unchanged: tuple[str, ...] = ()  # the operator's cases that stayed the same
+
+    @property
+    def accepted(self) -> str | None:
+        return self.results[0].accepted
+
+    @property
+    def typical_gain(self) -> float:
+        return statistics.median(map(gain, self.results))
+
+
+@dataclass(frozen=True)
+class ModelChange:
+    metric: Metric
+    base: float
+    head: float
+    interval: tuple[float, float]
+    layers: tuple[Result, ...]  # those that changed, by how much they move the total
+    not_counted: int
+
+
+def gain(result: Result) -> float:
+    """Head less base, in the metric's unit."""
+    return (result.head or 0) - (result.base or 0)
+
+
+def size_of_change(result: Result) -> float:
+    return abs(math.log(result.ratio)) if result.ratio else 0.0
+
+
+def find(results: Sequence[Result], threshold: float) -> list[Finding]:
+    findings = [one for verdict in (Verdict.WORSE, Verdict.BETTER) if (one := _dispatch(results, verdict, threshold))]
+    explained = {result for finding in findings for result in finding.results}
+    by_operator: dict[str, list[Result]] = defaultdict(list)
+    groups: dict[tuple[object, ...], list[Result]] = defaultdict(list)
+    for result in results:
+        by_operator[result.operator].append(result)
+        if result.verdict in CHANGES and result not in explained:
+            kind = result.metric.is_time if result.ratio else None  # a case breaks for time and memory alike
+            groups[result.operator, result.verdict, kind, result.accepted].append(result)
+    findings += [_of_operator(group, by_operator[group[0].operator]) for group in groups.values()]
+    return sorted(
+        findings, key=lambda one: (CHANGES.index(one.verdict), bool(one.accepted), -size_of_change(one.results[0]))
+    )
+
+
+def _of_operator(changed: list[Result], siblings: list[Result]) -> Finding:
+    changed = sorted(changed, key=size_of_change, reverse=True)
+    worst = changed[0]
+    alike = [result for result in siblings if result.metric is worst.metric and result.ratio]
+    touched = {result.case for result in changed}
+    unchanged = tuple(result.case for result in alike if result.verdict is Verdict.SAME and result.case not in touched)
+    cost = _cost(worst, alike) if worst.metric.is_time and worst.ratio else Cost.UNKNOWN
+    return Finding(worst.verdict, worst.operator, cost, tuple(changed), unchanged)
+
+
+def _cost(worst: Result, alike: list[Result]) -> Cost:
+    """Sets what the operator's smallest case gained against the most that a far larger one did."""
+    smallest = min(alike, key=lambda result: result.elements)
+    larger = [result for result in alike if result.elements >= smallest.elements * _FAR_LARGER]
+    changed = [abs(gain(result)) for result in larger if result.verdict is worst.verdict]
+    if changed and max(changed) > _ALIKE * abs(gain(smallest)):
+        return Cost.WITH_DATA
+    if smallest.verdict is worst.verdict and (larger or smallest.elements <= _TINY_ELEMENTS):
+        return Cost.PER_CALL
+    return Cost.UNKNOWN
+
+
+def _dispatch(results: Sequence[Result], verdict: Verdict, threshold: float) -> Finding | None:
+    """The same few microseconds, in most of the calls that are quick enough to show them."""
+    explained: list[Result] = []
+    for metric in (Metric.TIME_FORWARD, Metric.TIME_BACKWARD):
+        timed = [result for result in results if result.metric is metric and result.ratio]
+        changed = [
+            one for one in timed if one.verdict is verdict and not one.accepted and abs(gain(one)) < _LONGEST_DISPATCH
+        ]
+        if not changed:
+            continue
+        typical = statistics.median(abs(gain(result)) for result in changed)
+        agreeing = {result for result in changed if typical / _ALIKE <= abs(gain(result)) <= typical * _ALIKE}
+        would_show = [result for result in timed if typical > 2 * threshold * (result.base or 0)]
+        enough = len({result.operator for result in agreeing}) >= _LEAST_OPERATORS
+        if enough and would_show and statistics.fmean(one in agreeing for one in would_show) >= _LEAST_AGREEMENT:
+            explained += agreeing
+    ordered = tuple(sorted(explained, key=lambda result: (-size_of_change(result), result.case)))
+    return Finding(verdict, None, Cost.DISPATCH, ordered) if ordered else None
+
+
+def model_changes(results: Sequence[Result]) -> list[ModelChange]:
+    """Each pass's time over all of a model's calls. The interval adds up the layers' own ends."""
+    changes = []
+    for metric in (Metric.TIME_FORWARD, Metric.TIME_BACKWARD):
+        layers = [result for result in results if result.calls and result.metric is metric]
+        timed = [
+            (one, (one.calls or 0) * one.base, one.ratio, one.interval)
+            for one in layers
+            if one.base and one.ratio and one.interval
+        ]
+        if total := sum(weight for _, weight, _, _ in timed):
+            head = sum(weight * ratio for _, weight, ratio, _ in timed)
+            low, high = (sum(weight * ends[end] for _, weight, _, ends in timed) / total for end in (0, 1))
+            moved = [one for one in layers if one.verdict in (Verdict.WORSE, Verdict.BETTER)]
+            moved.sort(key=lambda one: -abs(gain(one)) * (one.calls or 0))
+            missed = sum(one.verdict is not Verdict.SKIPPED for one in layers) - len(timed)
+            changes.append(ModelChange(metric, total, head, (low, high), tuple(moved), missed))
+    return changes

@@ -1,0 +1,57 @@
+"""A run or a comparison, with its builds still only named, so that any host can carry it out."""
+
+from dataclasses import dataclass
+
+from opperf_lib.builds.locate import Locator
+from opperf_lib.compare.comparison import Comparison
+from opperf_lib.compare.trial import compare
+from opperf_lib.compare.verdicts import Rules
+from opperf_lib.records import BuildInfo, Conditions
+from opperf_lib.runner.machine import this_machine
+from opperf_lib.runner.plan import Plan, Progress, ignore_progress
+from opperf_lib.runner.run import RunReport, run
+
+
+@dataclass(frozen=True)
+class RunJob:
+    locator: Locator
+    build: str
+    conditions: Conditions
+    budget: float
+    timeout: float
+
+    def __call__(self, plan: Plan, progress: Progress = ignore_progress) -> RunReport:
+        build = self.locator.build(self.build)
+        return run(build, plan, self.conditions, budget=self.budget, timeout=self.timeout, progress=progress)
+
+
+@dataclass(frozen=True)
+class CompareJob:
+    locator: Locator
+    base: str
+    head: str
+    conditions: Conditions
+    rules: Rules
+    timeout: float
+
+    def __call__(self, plan: Plan, progress: Progress = ignore_progress) -> Comparison:
+        if not plan.chosen:
+            return self._of_nothing(plan)
+        base, head = self.locator.build(self.base), self.locator.build(self.head)
+        return compare(base, head, plan, self.conditions, self.rules, timeout=self.timeout, progress=progress)
+
+    def _of_nothing(self, plan: Plan) -> Comparison:
+        """A change that touches no operator is not worth a compile."""
+        base, head = (
+            BuildInfo(self.locator.name(word), "", self.locator.repository.find(word), None)
+            for word in (self.base, self.head)
+        )
+        setting = plan.setting(this_machine(), self.conditions)
+        return Comparison(
+            **setting,
+            base=base,
+            head=head,
+            threshold=self.rules.threshold,
+            memory_floor=self.rules.memory_floor,
+            results=(),
+        )

@@ -1,0 +1,139 @@
+"""From what the pairs saw to a verdict. Pure decisions: no process, no clock."""
+
+import re
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from opperf_lib.compare import intervals
+from opperf_lib.compare.intervals import PAIRS_TO_ALARM, PAIRS_TO_CLEAR, Interval
+from opperf_lib.errors import BadInput
+from opperf_lib.records import Gap, OutputSummary, Status
+
+_CONFIRMATIONS = 2  # processes in which a case must fail before that counts
+_PEAKS_TO_ALARM = 3
+_OUTPUT_TOLERANCE = {"float16": 2e-2}
+_USUAL_OUTPUT_TOLERANCE = 1e-3
+
+Outputs = tuple[OutputSummary, ...] | None
+
+
+class Verdict(StrEnum):
+    BROKEN = "broken"
+    WORSE = "worse"
+    BETTER = "better"
+    UNSURE = "unsure"
+    NEW = "new"
+    SAME = "same"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True)
+class Rules:
+    threshold: float = 0.05
+    memory_floor: int = 65536
+    most_pairs: int = 20
+
+    def __post_init__(self) -> None:
+        if self.most_pairs < PAIRS_TO_ALARM:
+            raise BadInput(f"a verdict needs at least {PAIRS_TO_ALARM} pairs, not {self.most_pairs}.")
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What one pair of processes saw of one case and metric."""
+
+    base: float | Gap
+    head: float | Gap
+    log_ratio: float = 0.0
+    outputs: tuple[Outputs, Outputs] = (None, None)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    settled: bool  # more pairs would not be worth their time
+    interval: Interval | None = None
+    detectable: float | None = None  # the smallest ratio that would have been shown
+
+
+def parse_threshold(text: str) -> float:
+    match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*", text)
+    if match and not match[2]:
+        number = float(match[1])
+        meant = number * 100 if number < 1 else (number - 1) * 100 if 1 < number < 2 else number
+        raise BadInput(f'the threshold "{text}" needs a percent sign. Did you mean "{meant:g}%"?')
+    if not match or not 0 < float(match[1]) <= 1000:
+        raise BadInput(f'no threshold "{text}": write a percentage above 0 and at most 1000, such as 5%.')
+    return float(match[1]) / 100
+
+
+def judge_time(log_ratios: Sequence[float], rules: Rules, timings: int) -> Judgement:
+    """`timings` is how many the whole report judges."""
+    pairs = len(log_ratios)
+    if pairs < PAIRS_TO_CLEAR:
+        return Judgement(Verdict.UNSURE, settled=False)
+    strict = intervals.ratio_interval(log_ratios, intervals.alarm_error(timings, rules.most_pairs))
+    past_threshold = max(strict.ratio, 1 / strict.ratio) > 1 + rules.threshold
+    if pairs >= PAIRS_TO_ALARM and past_threshold and not strict.low <= 1 <= strict.high:
+        return Judgement(Verdict.WORSE if strict.ratio > 1 else Verdict.BETTER, True, strict)
+    usual = intervals.ratio_interval(log_ratios, intervals.clearing_error(pairs, rules.most_pairs))
+    if max(usual.high, 1 / usual.low) < 1 + 2 * rules.threshold:
+        # An estimate past the threshold may yet be shown, and that is tested first.
+        return Judgement(Verdict.SAME, not past_threshold, usual)
+    return Judgement(Verdict.UNSURE, False, usual, max(strict.high / strict.ratio, 1 + rules.threshold))
+
+
+def judge_memory(base: Sequence[float], head: Sequence[float], rules: Rules) -> Judgement:
+    """Peaks mostly repeat to the byte, so the interval is simply the range of what was seen."""
+    before, after = statistics.median_low(base), statistics.median_low(head)
+    low, ratio, high = (
+        max(top, 1) / max(bottom, 1)
+        for top, bottom in ((min(head), max(base)), (after, before), (max(head), min(base)))
+    )
+    interval = Interval(ratio, low, high)
+
+    def grew(smaller: float, larger: float, share: float) -> bool:
+        return larger - smaller > max(rules.memory_floor, smaller * share)
+
+    if len(base) >= _PEAKS_TO_ALARM:
+        if grew(max(base), min(head), rules.threshold):
+            return Judgement(Verdict.WORSE, True, interval)
+        if grew(max(head), min(base), rules.threshold):
+            return Judgement(Verdict.BETTER, True, interval)
+    share = rules.threshold * (2 if len(base) >= _PEAKS_TO_ALARM else 1)
+    if grew(min(base), max(head), share) or grew(min(head), max(base), share):
+        return Judgement(Verdict.UNSURE, len(base) >= _PEAKS_TO_ALARM, interval)
+    return Judgement(Verdict.SAME, True, interval)
+
+
+def judge_gaps(observations: Sequence[Observation]) -> Judgement | None:
+    """The verdict where one side or both gave no number; None where the numbers decide."""
+    on_base = [seen.base for seen in observations if isinstance(seen.base, Gap)]
+    on_head = [seen.head for seen in observations if isinstance(seen.head, Gap)]
+    if len(on_head) >= _CONFIRMATIONS and not on_base:
+        return Judgement(Verdict.BROKEN, settled=True)
+    if len(on_base) >= _CONFIRMATIONS and not on_head:
+        return Judgement(Verdict.NEW, settled=True)
+    if any(not isinstance(seen.base, Gap) and not isinstance(seen.head, Gap) for seen in observations):
+        return None
+    if not (on_base and on_head):
+        return Judgement(Verdict.UNSURE, settled=False)
+    only_skips = all(gap.status is Status.SKIPPED for gap in on_base + on_head)
+    return Judgement(Verdict.SKIPPED, only_skips or len(observations) >= _CONFIRMATIONS)
+
+
+def output_change(base: Outputs, head: Outputs) -> str | None:
+    """How a deterministic case's outputs differ, beyond what rounding explains."""
+    if base is None or head is None:
+        return None
+    forms = [", ".join(f"{one.dtype}{list(one.shape)}" for one in side) for side in (base, head)]
+    if forms[0] != forms[1]:
+        return f"it was {forms[0] or 'nothing'} and is {forms[1] or 'nothing'}"
+    for before, after in zip(base, head, strict=True):
+        values = zip((before.mean_magnitude, *before.picks), (after.mean_magnitude, *after.picks), strict=True)
+        worst = max(abs(new - old) / max(abs(old), before.mean_magnitude, 1e-30) for old, new in values)
+        if worst > _OUTPUT_TOLERANCE.get(before.dtype, _USUAL_OUTPUT_TOLERANCE):
+            return f"its values differ by up to {min(worst, 100):.1%} of their size"
+    return None

@@ -1,0 +1,1 @@
+"""Reads asv's results, and keeps notes and verdicts beside them."""

@@ -1,0 +1,129 @@
+"""The base of the asv classes, and the asv benchmark types that time and meter them."""
+
+import abc
+import contextlib
+import gc
+import json
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+from asv_runner.benchmarks import benchmark_types
+from asv_runner.benchmarks.mark import SkipNotImplemented
+from asv_runner.benchmarks.peakmem import PeakMemBenchmark
+from asv_runner.benchmarks.time import TimeBenchmark
+
+from opperf_lib import catalog
+from opperf_lib.catalog.casefile import read_cases
+from opperf_lib.measure import memory, placement, registry, steady, timing
+from opperf_lib.measure.gaps import gap_of
+from opperf_lib.measure.workload import Pass, Workload
+from opperf_lib.records import REASON_MARK, Conditions, Status
+
+_WORKSPACE = json.loads(os.environ.get("OPPERF_WORKSPACE_AXES", "{}"))
+
+USER = catalog.Category(
+    catalog.USER_CATEGORY,
+    "The cases in the workspace's own case files.",
+    read_cases(map(Path, _WORKSPACE.get("cases", []))),
+)
+
+
+class OperatorBenchmark(abc.ABC):
+    """asv passes over this class, because it is abstract, and finds its subclasses."""
+
+    version = "1"  # explicit, so that an edit here does not drop the history
+    param_names = ("case", "dtype", "device")
+    params: ClassVar[list[list[str]]]
+    # Few samples, far apart in time. Samples taken together share the machine's mood, and asv
+    # would read their agreement as significance.
+    rounds = 4
+    repeat = 2
+    sample_time = 0.004
+
+    step: Pass
+    workload: Workload
+
+    @property
+    @abc.abstractmethod
+    def category(self) -> catalog.Category: ...
+
+    def __init_subclass__(cls) -> None:
+        labels = [case.label for case in vars(cls)["category"].cases]
+        cls.params = [labels, _WORKSPACE.get("dtypes", ["float32"]), _WORKSPACE.get("devices", ["cpu"])]
+
+    def setup(self, case: str, dtype: str, device: str) -> None:
+        if hasattr(self, "workload"):
+            return
+        chosen = next(one for one in self.category.cases if one.label == case)
+        conditions = Conditions(device, dtype)
+        self.conditions = replace(conditions, dtype=chosen.dtype or dtype)
+        placement.settle(conditions)
+        with self.explained(skip=NotImplementedError):
+            self.workload = Workload.of(chosen, conditions)
+
+    def time_forward(self, case: str, dtype: str, device: str) -> None:
+        self.step.run()
+
+    def time_backward(self, case: str, dtype: str, device: str) -> None:
+        self.step.run()
+
+    def peakmem_forward(self, case: str, dtype: str, device: str) -> None:
+        self.workload.forward_once()
+
+    def peakmem_backward(self, case: str, dtype: str, device: str) -> None:
+        self.workload.step_once()
+
+    @contextlib.contextmanager
+    def explained(self, skip: type[Exception]) -> Iterator[None]:
+        """Prints why there is no number, where the driver can find it, and tells asv which gap it is."""
+        try:
+            yield
+        except Exception as error:
+            gap = gap_of(error, self.conditions)
+            print(REASON_MARK + gap.reason, file=sys.stderr, flush=True)
+            if gap.status is Status.SKIPPED:
+                raise skip(gap.reason) from None
+            raise
+
+
+class _PassTime(TimeBenchmark):  # type: ignore[misc]
+    """asv's own loop has no untimed step between calls, which a backward pass needs."""
+
+    def run(self, *params: str) -> Any:
+        owner = getattr(self.func, "__self__", None)
+        if not isinstance(owner, OperatorBenchmark):
+            return super().run(*params)
+        with owner.explained(skip=SkipNotImplemented), owner.workload.mode():
+            owner.step = owner.workload.backward() if self.name.endswith("backward") else owner.workload.forward()
+            timing.warm_up(owner.step)
+            count = self.repeat if isinstance(self.repeat, int) and self.repeat > 0 else OperatorBenchmark.repeat
+            samples = steady.take_samples(owner.step, count, count * self.sample_time)
+        return {"samples": [float(f"{sample:.5g}") for sample in samples], "number": 1}
+
+    def do_profile(self, filename: str | None = None) -> None:
+        """`asv profile` calls the method alone, so the untimed step comes first."""
+        owner = getattr(self.func, "__self__", None)
+        if isinstance(owner, OperatorBenchmark):
+            owner.step.prepare()
+        super().do_profile(filename)
+
+
+class _PassPeak(PeakMemBenchmark):  # type: ignore[misc]
+    """asv's own meter reads the whole process, about 200 MB whatever the operator."""
+
+    def run(self, *params: str) -> Any:
+        owner = getattr(self.func, "__self__", None)
+        if not isinstance(owner, OperatorBenchmark):
+            return super().run(*params)
+        with owner.explained(skip=SkipNotImplemented), owner.workload.mode():
+            return memory.peak_bytes(lambda: self.func(*params), registry.context_of(owner.conditions.device))
+
+
+placement.check_imported_build()
+registry.registered_names()
+benchmark_types[:0] = [_PassTime, _PassPeak]
+gc.freeze()

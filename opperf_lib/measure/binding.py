@@ -1,0 +1,110 @@
+"""Fits a case's inputs and attributes to a build's function, before anything is allocated."""
+
+import contextlib
+import inspect
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import mxnet as mx
+import numpy as np
+
+from opperf_lib import host
+from opperf_lib.catalog.case import LARGE_ELEMENTS, Case, Tensor
+from opperf_lib.errors import suggestion
+from opperf_lib.measure import registry
+from opperf_lib.measure.gaps import Unsupported
+from opperf_lib.records import Conditions
+
+_BY_POSITION = re.compile(r"args\d*")
+_WORTH_CHECKING = 2**26  # bytes; the process's memory limit catches what slips past
+
+
+@dataclass(frozen=True)
+class Binding:
+    function: Callable[..., Any]
+    positional: tuple[str, ...]  # the case's inputs that go by position
+    keywords: Mapping[str, str]  # the function's name for each of the others
+    attrs: Mapping[str, Any]
+    numpy_mode: bool
+
+    def arguments(self, arrays: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+        args = [arrays[name] for name in self.positional]
+        kwargs = {keyword: arrays[name] for name, keyword in self.keywords.items()} | dict(self.attrs)
+        # Users pass leading tensors by position, and some wrappers accept nothing else.
+        for parameter in list(inspect.signature(self.function).parameters)[len(args) :]:
+            if parameter not in self.keywords.values():
+                break
+            args.append(kwargs.pop(parameter))
+        return args, kwargs
+
+
+def bind(case: Case, conditions: Conditions) -> Binding:
+    """Raises `Unsupported` where the build or the machine cannot make this call."""
+    name, function = registry.find_function(case.operator)
+    operator = registry.operator_behind(name)
+    parameters = inspect.signature(function).parameters.values()
+    named = [one.name for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
+    variadic = any(one.kind is one.VAR_POSITIONAL for one in parameters)
+    open_ended = operator is None and any(one.kind is one.VAR_KEYWORD for one in parameters)
+    known = {*named, *(operator.arguments if operator else ())}
+
+    positional = tuple(
+        given
+        for given in case.inputs
+        if _BY_POSITION.fullmatch(given) or (variadic and not registry.match_name(given, named))
+    )
+    tensors = operator.tensors if operator else named
+    keywords = {given: _known(given, tensors, name, "input") for given in case.inputs if given not in positional}
+    attrs = {}
+    for given, value in case.attrs.items():
+        key = registry.match_name(given, known) or (given if open_ended else _known(given, known, name, "attribute"))
+        choices = operator.choices(key) if operator and isinstance(value, str) else []
+        attrs[key] = _known(value, [*choices, "None"], name, key) if choices else value
+    if not case.inputs:  # nothing else tells the operator where to work, and in what
+        placing = {"ctx": registry.context_of(conditions.device), "dtype": case.dtype or conditions.dtype}
+        attrs = {key: value for key, value in placing.items() if key in known} | attrs
+
+    binding = Binding(function, positional, keywords, attrs, registry.is_numpy(name))
+    _check_size(case, conditions, name, binding)
+    return binding
+
+
+def dtype_of(tensor: Tensor, case: Case, conditions: Conditions) -> str:
+    return tensor.dtype or case.dtype or conditions.dtype
+
+
+def _known(given: str, names: Iterable[str], operator: str, what: str) -> str:
+    names = list(names)
+    if found := registry.match_name(given, names):
+        return found
+    hint = suggestion(given, names) or f" It takes: {', '.join(sorted(names))}."
+    raise Unsupported(f'{operator} has no {what} "{given}" in MXNet {mx.__version__}.{hint}')
+
+
+def _check_size(case: Case, conditions: Conditions, name: str, binding: Binding) -> None:
+    needed = sum(one.size * np.dtype(dtype_of(one, case, conditions)).itemsize for one in case.inputs.values())
+    if case.elements >= LARGE_ELEMENTS and "INT64_TENSOR_SIZE" not in (registry.features() or ()):
+        lack = f"{case.elements:,} elements need a build with int64 tensors (USE_INT64_TENSOR_SIZE)"
+    else:
+        lack = ""
+    available = host.available_memory()
+    if not lack and needed < available and not case.out and max(needed, case.elements) > _WORTH_CHECKING:
+        needed += _output_elements(case, name, binding) * np.dtype(case.dtype or conditions.dtype).itemsize
+    if conditions.device == "cpu" and needed > available:
+        memory = f"needs {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is available"
+        lack = f"{memory}; {lack}" if lack else memory
+    if lack:
+        raise Unsupported(lack)
+
+
+def _output_elements(case: Case, name: str, binding: Binding) -> int:
+    """Inferred from the shapes; as large as the largest input where MXNet cannot say."""
+    with contextlib.suppress(Exception):
+        variables = {given: mx.sym.var(given, shape=one.shape) for given, one in case.inputs.items()}
+        args, kwargs = binding.arguments(variables)
+        kwargs.pop("ctx", None)
+        return sum(map(math.prod, getattr(mx.sym, name)(*args, **kwargs).infer_shape()[1]))
+    return case.elements

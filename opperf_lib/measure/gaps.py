@@ -1,0 +1,49 @@
+"""Tells what a build does not offer (skipped) from what it gets wrong (failed)."""
+
+import re
+
+from opperf_lib.records import Conditions, Gap, Status
+
+
+class Unsupported(NotImplementedError):
+    """The build, the device or the machine does not offer this. asv reads it as a skip."""
+
+
+# MXNet has one exception type, so only its words tell the causes apart.
+_NO_GRADIENT = re.compile(r"non-differentiable|[Cc]annot differentiate|no inputs in computation graph that require")
+_NO_SUCH_FEATURE = re.compile(r"Cannot find argument|valid values are|Invalid Input: ")
+_NOT_ON_DEVICE = re.compile(r"not implemented for|only (supported|implemented) (on|for) CPU", re.I)
+_NOT_FOR_DTYPE = re.compile(
+    r"only supports?|not supported?|unsupported|not implemented|type enum|uniform type"
+    r"|(floating|float|real|integer)[ -](point|types?|inputs?)|float(16|32|64)|fp16|dtype|data ?type"
+    r"|type_flag|type inconsistent|incompatible attr",
+    re.I,
+)
+_OUT_OF_MEMORY = re.compile(r"Failed to allocate|bad_alloc|out of memory|cudaMalloc", re.I)
+_SOURCE_POSITION = re.compile(r"(\[\d\d:\d\d:\d\d\] )?\S+\.(cc|cu|h|cuh|cpp):\d+: ")
+_LONGEST_REASON = 300
+
+
+def reason_of(error: BaseException) -> str:
+    """The one line of an error that matters, without MXNet's stack trace."""
+    text = str(error).split("Stack trace")[0].rpartition("MXNetError: ")[2]
+    lines = [line.strip() for line in _SOURCE_POSITION.sub("", text).splitlines()]
+    said = [line for line in lines if line and not line.startswith(("Traceback", "File ", "[bt]"))]
+    return (" ".join(said) or type(error).__name__)[:_LONGEST_REASON]
+
+
+def gap_of(error: Exception, conditions: Conditions) -> Gap:
+    reason = reason_of(error)
+    if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(reason):
+        return Gap(Status.FAILED, f"out of memory: {reason}")
+    if isinstance(error, Unsupported):
+        return Gap(Status.SKIPPED, reason)
+    if _NO_GRADIENT.search(reason):
+        return Gap(Status.SKIPPED, "the operator has no gradient")
+    if _NO_SUCH_FEATURE.search(reason):
+        return Gap(Status.SKIPPED, reason)
+    if conditions.device != "cpu" and _NOT_ON_DEVICE.search(reason):
+        return Gap(Status.SKIPPED, f"not on {conditions.device}: {reason}")
+    if conditions.dtype != "float32" and _NOT_FOR_DTYPE.search(reason):
+        return Gap(Status.SKIPPED, f"not in {conditions.dtype}: {reason}")
+    return Gap(Status.FAILED, reason)

@@ -1,0 +1,108 @@
+"""Finds the distinct operator calls of an exported model, with their real shapes."""
+
+import ast
+import contextlib
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import mxnet as mx
+import numpy as np
+
+from opperf_lib import catalog
+from opperf_lib.catalog.case import Case, Shape, Tensor, index_below
+from opperf_lib.catalog.labels import content_label
+from opperf_lib.errors import suggestion
+from opperf_lib.measure import registry
+from opperf_lib.measure.gaps import Unsupported
+from opperf_lib.messages import ModelCalls
+
+_Described = tuple[Shape, str] | None  # an array's shape and dtype, where MXNet can infer them
+
+
+def read_calls(text: str, shapes: Mapping[str, Shape]) -> ModelCalls:
+    symbol = mx.sym.load_json(text)
+    nodes = json.loads(symbol.tojson())["nodes"]
+    for name in shapes.keys() - set(symbol.list_inputs()):
+        hint = suggestion(name, symbol.list_inputs()) or f" Its first is {symbol.list_inputs()[0]}."
+        raise Unsupported(f'the model has no input "{name}".{hint}')
+    numpy_mode = any(registry.is_numpy(node["op"]) for node in nodes)
+    with mx.util.np_shape(True) if numpy_mode else contextlib.nullcontext():
+        arrays = _infer(symbol, nodes, shapes)
+
+    cases: dict[str, Case] = {}
+    calls: Counter[str] = Counter()
+    left_out = []
+    for node in (node for node in nodes if node["op"] != "null"):
+        try:
+            case = _case_of(node, [arrays.get((source, output)) for source, output, *_ in node["inputs"]])
+        except Unsupported as error:
+            left_out.append(f"{node['name']} ({node['op']}): {error}")
+        else:
+            calls[cases.setdefault(case.label, case).label] += 1
+    return ModelCalls(tuple(replace(case, calls=calls[label]) for label, case in cases.items()), tuple(left_out))
+
+
+def _infer(symbol: Any, nodes: list[Any], shapes: Mapping[str, Shape]) -> dict[tuple[int, int], _Described]:
+    """Every array of the graph, by node and output number."""
+    internals = symbol.get_internals()
+    found_shapes = internals.infer_shape_partial(**shapes)[1] or []
+    found_dtypes = [np.float32] * len(found_shapes)
+    with contextlib.suppress(mx.MXNetError):
+        found_dtypes = internals.infer_type(**dict.fromkeys(shapes, np.float32))[1] or found_dtypes
+    listing = json.loads(internals.tojson())
+    number_of = {(node["name"], node["op"]): number for number, node in enumerate(nodes)}
+    same_order = [node["name"] for node in listing["nodes"]] == [node["name"] for node in nodes]
+    arrays: dict[tuple[int, int], _Described] = {}
+    for (at, output, *_), shape, dtype in zip(listing["heads"], found_shapes, found_dtypes, strict=False):
+        node = listing["nodes"][at]
+        known = shape is not None and (len(shape) > 0 or _scalars_exist()) and all(side > 0 for side in shape)
+        number = at if same_order else number_of[node["name"], node["op"]]
+        arrays[number, output] = (tuple(shape), np.dtype(dtype).name) if known else None
+    return arrays
+
+
+def _scalars_exist() -> bool:
+    """Outside numpy mode, an empty shape means an unknown one."""
+    return hasattr(mx, "is_np_shape") and bool(mx.is_np_shape())
+
+
+def _case_of(node: Any, arrays: list[_Described]) -> Case:
+    name, _ = registry.find_function(node["op"])
+    operator = registry.describe(node["op"])
+    if None in arrays:
+        raise Unsupported("the shape of an input is unknown; give every input of the model with --shape")
+    attrs = {key: _literal(text) for key, text in node.get("attrs", {}).items() if key in operator.arguments}
+    if not arrays and not all(attrs.get("shape") or ()):
+        raise Unsupported("its shape is known only while the model runs")
+    by_position = operator.variadic or len(arrays) > len(operator.tensors)
+    names = [f"args{position}" for position in range(len(arrays))] if by_position else operator.tensors
+    inputs = {}
+    for input_name, (shape, dtype) in zip(names, filter(None, arrays), strict=False):
+        known = _catalogue_input(name, input_name)
+        domain = index_below(attrs["input_dim"]) if known.domain.whole and "input_dim" in attrs else known.domain
+        own_dtype = known.dtype if dtype == "float32" else dtype
+        inputs[input_name] = Tensor(shape, domain, own_dtype, gradient=known.gradient)
+    case = Case(name, "", inputs, attrs, backward=bool(inputs))
+    return replace(case, label=content_label(case))
+
+
+def _catalogue_input(operator: str, name: str) -> Tensor:
+    """The graph says nothing of domains, so they are borrowed from a built-in case."""
+    alike = (case for case in catalog.CASES.values() if case.operator.lower() == operator.lower())
+    tensor = next((case.inputs[name] for case in alike if name in case.inputs), Tensor(()))
+    # A built-in index may reach past the end of a smaller array, and 0 never does.
+    return replace(tensor, domain=index_below(1)) if tensor.domain.whole else tensor
+
+
+def _literal(text: str) -> Any:
+    """A graph holds every attribute as text. Numbers and tuples read better as themselves."""
+    try:
+        value = ast.literal_eval(text)
+    except (ValueError, SyntaxError, MemoryError, RecursionError):
+        return text
+    if isinstance(value, list | tuple) and all(isinstance(item, int | float) for item in value):
+        return tuple(value)
+    return value if isinstance(value, int | float) else text

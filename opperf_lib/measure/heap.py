@@ -1,0 +1,29 @@
+"""Keeps a forked process from page-faulting its way through its parent's heap.
+
+An import leaves thousands of small free chunks. In a fork, each one that malloc reuses lies on a
+page that must first be copied: 40 faults in every call, for dozens of calls. With the holes
+filled beforehand, a fork allocates from fresh pages, and its faults end after the first call.
+"""
+
+import ctypes
+
+_CHUNK_SIZES = (65536, 4096, 512, 128, 56, 24)
+_MOST_CHUNKS = 100_000
+
+
+class _MallocInfo(ctypes.Structure):
+    _fields_ = (("others", ctypes.c_int * 9), ("free_at_top", ctypes.c_int))
+
+
+def fill_holes() -> None:
+    libc = ctypes.CDLL(None)
+    if not hasattr(libc, "mallinfo"):  # not glibc
+        return
+    libc.mallinfo.restype = _MallocInfo
+    libc.sbrk.restype = libc.malloc.restype = ctypes.c_size_t
+    top = libc.sbrk(ctypes.c_ssize_t(0)) - libc.mallinfo().free_at_top
+    for size in _CHUNK_SIZES:
+        for _ in range(_MOST_CHUNKS):
+            if (address := libc.malloc(ctypes.c_size_t(size))) >= top:
+                libc.free(ctypes.c_void_p(address))
+                break

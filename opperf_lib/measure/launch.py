@@ -1,0 +1,26 @@
+"""The entry of every measuring process: ties it to its driver, then runs a module or a script."""
+
+import functools
+import os
+import runpy
+import sys
+from pathlib import Path
+
+from opperf_lib import host
+from opperf_lib.measure import heap
+
+
+def main() -> None:
+    _, driver, *sys.argv = sys.argv
+    host.die_with_parent(int(driver))
+    os.register_at_fork(before=heap.fill_holes, after_in_child=functools.partial(host.die_with_parent, os.getpid()))
+    target = sys.argv[0]
+    if target.endswith(".py"):
+        sys.path.insert(0, str(Path(target).parent))  # as Python does for a script
+        runpy.run_path(target, run_name="__main__")
+    else:
+        runpy.run_module(target, run_name="__main__")
+
+
+if __name__ == "__main__":
+    main()

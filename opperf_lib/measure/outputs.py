@@ -1,0 +1,35 @@
+"""Looks at what a pass computed: is it finite, and is it what another build computes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opperf_lib.measure.workload import Pass
+from opperf_lib.records import OutputSummary
+
+_PICKS = 61  # a prime, so that the picks do not line up in one column
+_MOST_ELEMENTS = 2**24
+
+
+def all_finite(step: Pass) -> bool:
+    return all(np.isfinite(_on_host(array)).all() for array in step.results())
+
+
+def summarize(step: Pass) -> tuple[OutputSummary, ...] | None:
+    """None where calls differ, as those of random operators do."""
+    first, *others = (tuple(map(_summary, step.results())) for _ in range(2))
+    return first if all(other == first for other in others) else None
+
+
+def _summary(array: Any) -> OutputSummary:
+    values = _on_host(array)
+    positions = np.linspace(0, values.size - 1, min(_PICKS, values.size)).astype(int)
+    picks = np.nan_to_num(values[positions].astype(float), nan=1e38)
+    magnitude = np.nan_to_num(np.abs(values).mean(dtype=float)) if values.size else 0
+    return OutputSummary(tuple(array.shape), str(values.dtype), float(magnitude), tuple(picks.tolist()))
+
+
+def _on_host(array: Any) -> NDArray[Any]:
+    huge = array.stype == "default" and array.size > _MOST_ELEMENTS
+    return np.asarray((array.reshape((-1,))[-_MOST_ELEMENTS:] if huge else array).asnumpy()).ravel()

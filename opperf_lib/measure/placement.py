@@ -1,0 +1,29 @@
+"""Checks that the MXNet imported is the one asked for, and settles a process in to measure."""
+
+import os
+from pathlib import Path
+
+import mxnet as mx
+
+from opperf_lib import host
+from opperf_lib.measure import memory, registry
+from opperf_lib.records import Conditions
+
+
+def check_imported_build() -> None:
+    """MXNet takes its library from the first of several places, so a stray one can win."""
+    expected = os.environ.get("OPPERF_PACKAGE")
+    if not expected:
+        return
+    package, imported = Path(expected).resolve(), Path(mx.__file__).resolve().parent
+    if imported != package:
+        raise ImportError(f"MXNet was imported from {imported}, not from {package}")
+    own_library = package / "libmxnet.so"
+    if own_library.exists() and registry.library_path() != own_library.resolve():
+        raise ImportError(f"MXNet loaded {registry.library_path()}, not {own_library}")
+
+
+def settle(conditions: Conditions) -> None:
+    if conditions.device == "cpu":  # CUDA reserves far more address space than it uses
+        memory.limit_to_available()
+        host.pin([int(core) for core in os.environ.get("OPPERF_CORES", "").split()])

@@ -1,0 +1,169 @@
+"""A case bound to NDArrays on a device, and its two passes, ready to call."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import mxnet as mx
+import numpy as np
+from numpy.typing import NDArray
+
+from opperf_lib.catalog.case import POSITIVE, Case, Tensor
+from opperf_lib.measure import binding, custom, inputs, registry
+from opperf_lib.measure.gaps import Unsupported
+from opperf_lib.records import Conditions
+
+_HEAD_POSITIONS = 10_000  # seeds apart from those of the inputs
+
+
+@dataclass(frozen=True)
+class Pass:
+    prepare: Callable[[], None]  # untimed, before each call
+    run: Callable[[], None]  # the pass and the wait, nothing else
+    results: Callable[[], list[Any]]  # makes one more call, for the arrays that it yields
+
+
+@dataclass(frozen=True)
+class Workload:
+    call: Callable[[], Any]
+    differentiable: Sequence[Any]
+    originals: Sequence[tuple[Any, NDArray[Any]]]  # inputs with their values before any call
+    train: bool = False
+    numpy_mode: bool = False
+
+    @classmethod
+    def of(cls, case: Case, conditions: Conditions) -> "Workload":
+        custom.register()
+        bound = binding.bind(case, conditions)
+        context = registry.context_of(conditions.device)
+        arrays, differentiable, originals = {}, [], []
+        with _shape_semantics(bound.numpy_mode):
+            for position, (name, tensor) in enumerate(case.inputs.items()):
+                values = inputs.host_values(tensor, binding.dtype_of(tensor, case, conditions), position)
+                array = inputs.on_device(tensor, values, context)
+                if tensor.storage == "default" and not inputs.is_repeated(tensor):
+                    originals.append((array, values))
+                arrays[name] = array.as_np_ndarray() if bound.numpy_mode else array
+                if case.backward and tensor.gradient and values.dtype.kind == "f":
+                    differentiable.append(arrays[name])
+        args, kwargs = bound.arguments(arrays)
+        if case.out:
+            targets = [arrays[name] for name in case.out]
+            kwargs["out"] = targets if len(targets) > 1 else targets[0]
+        mx.nd.waitall()
+        call = functools.partial(bound.function, *args, **kwargs)
+        return cls(call, differentiable, originals, case.train, bound.numpy_mode)
+
+    @contextlib.contextmanager
+    def mode(self) -> Iterator[None]:
+        """MXNet's thread-wide switches, set as this workload needs them."""
+        training = mx.autograd.train_mode() if self.train else mx.autograd.predict_mode()
+        with training, _shape_semantics(self.numpy_mode):
+            yield
+
+    def forward_once(self) -> list[Any]:
+        return _finished(self.call())
+
+    def step_once(self) -> list[Any]:
+        """Allocate the gradients, record a forward pass and go back through it."""
+        gradients = self._attach_gradients()
+        outputs = self._record()
+        mx.autograd.backward(outputs)
+        return _finished(gradients)
+
+    def forward(self) -> Pass:
+        call, wait = self.call, mx.nd.waitall
+
+        def run() -> None:
+            call()
+            wait()
+
+        self.forward_once()
+        restore = self._restorer()
+
+        def results() -> list[Any]:
+            restore()
+            return self.forward_once()
+
+        return Pass(restore, run, results)
+
+    def backward(self) -> Pass:
+        gradients = self._attach_gradients()
+        outputs = self._record()
+        heads = [_head_gradient(output, position) for position, output in enumerate(outputs)]
+        backward, wait = mx.autograd.backward, mx.nd.waitall
+
+        def run() -> None:
+            backward(outputs, heads)
+            wait()
+
+        run()
+        _finished(gradients)
+        restore = self._restorer()
+
+        def prepare() -> None:
+            # Never retain_graph: a second pass over one record does less work in some operators.
+            outputs.clear()
+            restore()
+            outputs.extend(self._record())
+
+        def results() -> list[Any]:
+            prepare()
+            run()
+            return _finished(gradients)
+
+        return Pass(prepare, run, results)
+
+    def _attach_gradients(self) -> list[Any]:
+        if not self.differentiable:
+            raise Unsupported("no input has a gradient")
+        for array in self.differentiable:
+            array.attach_grad(**self._gradient_storage(array))
+        return [array.grad for array in self.differentiable]
+
+    def _gradient_storage(self, array: Any) -> dict[str, str]:
+        wanted = str(getattr(self.call, "keywords", {}).get("sparse_grad")) in ("True", "1")
+        return {"stype": "row_sparse"} if wanted else {}
+
+    def _record(self) -> list[Any]:
+        with mx.autograd.record():
+            return _finished(self.call())
+
+    def _restorer(self) -> Callable[[], None]:
+        """Undoes what the first call did to the inputs, so that no state drifts."""
+        changed = [
+            (array, mx.nd.array(values, ctx=array.context, dtype=values.dtype))
+            for array, values in self.originals
+            if not np.array_equal(array.asnumpy(), values)
+        ]
+
+        def restore() -> None:
+            for array, original in changed:
+                original.copyto(array)
+            mx.nd.waitall()
+
+        return restore if changed else lambda: None
+
+
+def _finished(result: Any) -> list[Any]:
+    """The arrays in a result, computed. Before 1.5 only an array's own wait raises its error."""
+    parts = result if isinstance(result, list | tuple) else [result]
+    arrays = [part for part in parts if isinstance(part, mx.nd.NDArray)]
+    for array in arrays:
+        array.wait_to_read()
+    mx.nd.waitall()
+    return arrays
+
+
+def _head_gradient(output: Any, position: int) -> Any:
+    """Not ones, for which the gradient of softmax and its kin is rounding error."""
+    tensor = Tensor(output.shape, POSITIVE)
+    values = inputs.host_values(tensor, np.dtype(output.dtype).name, _HEAD_POSITIONS + position)
+    head = inputs.on_device(tensor, values, output.context)
+    return head.as_np_ndarray() if type(output).__name__ == "ndarray" else head
+
+
+def _shape_semantics(numpy_mode: bool) -> Any:
+    return mx.util.np_shape(True) if numpy_mode else contextlib.nullcontext()

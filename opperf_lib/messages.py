@@ -1,0 +1,93 @@
+"""What a driver asks of a measuring process. Each request names the type of its answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from opperf_lib.catalog.case import Case, Shape
+from opperf_lib.records import Conditions, OutputSummary
+
+Answer = TypeVar("Answer")
+
+
+class Request(Generic[Answer]):
+    """Answered with its `Answer`, or with a `Gap`."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    version: str
+    features: tuple[str, ...] | None
+    commit: str | None
+    gpus: int
+
+
+@dataclass(frozen=True)
+class Identify(Request[Identity]):
+    pass
+
+
+@dataclass(frozen=True)
+class ListOperators(Request[dict[str, str]]):
+    """Every public name, with the operator that it stands for."""
+
+
+@dataclass(frozen=True)
+class FindFaults(Request[dict[str, str]]):
+    """By label, what keeps each of these cases from being called at all."""
+
+    cases: tuple[Case, ...]
+    conditions: Conditions
+
+
+@dataclass(frozen=True)
+class ModelCalls:
+    cases: tuple[Case, ...]
+    left_out: tuple[str, ...]  # each names a node and the reason
+
+
+@dataclass(frozen=True)
+class ReadModel(Request[ModelCalls]):
+    graph: str
+    shapes: Mapping[str, Shape]
+
+
+@dataclass(frozen=True)
+class Peak(Request[int]):
+    case: Case
+    conditions: Conditions
+    backward: bool
+
+
+@dataclass(frozen=True)
+class Warm(Request[None]):
+    """Bind a case and warm one pass up. The requests below then apply to that pass."""
+
+    case: Case
+    conditions: Conditions
+    backward: bool
+
+
+@dataclass(frozen=True)
+class TimeBlock(Request[float]):
+    """The typical time of a call, over about this many seconds of calls."""
+
+    seconds: float
+
+
+@dataclass(frozen=True)
+class TimeSteadily(Request[list[float]]):
+    """Samples that can be set beside those of another time, taken in about this many seconds."""
+
+    samples: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class CheckFinite(Request[bool]):
+    pass
+
+
+@dataclass(frozen=True)
+class Summarize(Request[tuple[OutputSummary, ...] | None]):
+    """The outputs in brief, or None where they differ from call to call."""

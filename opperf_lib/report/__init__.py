@@ -1,0 +1,1 @@
+"""Reports: terminal, Markdown, JSON, CSV and HTML, and the site."""

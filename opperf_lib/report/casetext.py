@@ -1,0 +1,60 @@
+"""Writes cases in the form that `--cases` reads."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import tomli_w
+
+from opperf_lib import catalog
+from opperf_lib.catalog.case import Case, Tensor
+from opperf_lib.catalog.casefile import DOMAINS
+
+
+def render(cases: Iterable[Case]) -> str:
+    return "\n".join(f"[[case]]\n{_entry(case)}" for case in cases)
+
+
+def _entry(case: Case) -> str:
+    fields = {
+        "operator": case.operator,
+        "label": None if case.label in catalog.CASES else case.label,  # a copy may not take a built-in label
+        "calls": case.calls,
+        "dtype": case.dtype,
+        "backward": None if case.backward else False,
+        "train": case.train or None,
+        "out": case.out or None,
+        "inputs": {name: _tensor(tensor) for name, tensor in case.inputs.items()},
+        "attrs": dict(case.attrs) or None,
+    }
+    return "".join(f"{key} = {_inline(value)}\n" for key, value in fields.items() if value is not None)
+
+
+def _tensor(tensor: Tensor) -> object:
+    if tensor == Tensor(tensor.shape):
+        return tensor.shape
+    domain = tensor.domain
+    alike = [
+        name for name, known in DOMAINS.items() if (known.whole, known.structure) == (domain.whole, domain.structure)
+    ]
+    exact = next((name for name in alike if DOMAINS[name] == domain and name != "index"), None)
+    fields = {
+        "shape": tensor.shape,
+        "domain": exact or ("index" if "index" in alike else alike[0]),
+        "range": None if exact else (domain.low, domain.high),
+        "dtype": tensor.dtype,
+        "values": tensor.values,
+        "storage": None if tensor.storage == "default" else tensor.storage,
+        "density": None if (tensor.density, tensor.storage) == (1, "default") else tensor.density,
+        "gradient": tensor.gradient,
+    }
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _inline(value: Any) -> str:
+    """tomli-w would give every number of a shape a line of its own."""
+    if isinstance(value, dict):
+        pairs = (f"{tomli_w.dumps({key: 0}).rpartition(' = ')[0]} = {_inline(item)}" for key, item in value.items())
+        return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_inline, value))}]"
+    return tomli_w.dumps({"value": "None" if value is None else value}).removeprefix("value = ").strip()

@@ -1,0 +1,31 @@
+"""A report's content, worded once and then rendered for a terminal, Markdown or a page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: tuple[str, ...]
+    rows: Sequence[tuple[str, ...]]
+    figures: tuple[int, ...] = ()  # the columns that are aligned to the right
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str = ""
+    tone: str = ""  # a verdict, for colour; the title always says the same in words
+    lines: Sequence[str] = ()
+    table: Table | None = None
+    command: str = ""
+
+
+@dataclass(frozen=True)
+class Document:
+    lead: Section
+    sections: Sequence[Section] = ()  # the most important first, since a comment may drop the last
+    closing: Section = Section()
+
+    @property
+    def all_sections(self) -> list[Section]:
+        return [section for section in (self.lead, *self.sections, self.closing) if section != Section()]

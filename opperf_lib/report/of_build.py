@@ -1,0 +1,128 @@
+"""Words what concerns one build: its times and memory, its coverage, and a list of cases."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from opperf_lib import catalog
+from opperf_lib.catalog.case import Case, shape_text
+from opperf_lib.catalog.coverage import Coverage
+from opperf_lib.compare.verdicts import Verdict
+from opperf_lib.records import FORMAT, BuildInfo, Machine, Metric, Status
+from opperf_lib.report import phrases
+from opperf_lib.report.document import Document, Section, Table
+from opperf_lib.runner.run import Reading, RunReport
+
+_MOST_LAYERS = 15
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoverageReport(Coverage):
+    format: int = FORMAT
+    kind: str = "coverage"
+    build: BuildInfo
+    machine: Machine
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseList:
+    format: int = FORMAT
+    kind: str = "list"
+    cases: tuple[Case, ...]
+    left_out: int
+    notes: tuple[str, ...] = ()
+
+
+def describe_run(report: RunReport) -> Document:
+    by_case: dict[str, dict[Metric, Reading]] = defaultdict(dict)
+    for reading in report.results:
+        by_case[reading.case][reading.metric] = reading
+    metrics = [metric for metric in Metric if any(metric in readings for readings in by_case.values())]
+    rows = [(case, *(_cell(readings.get(metric)) for metric in metrics)) for case, readings in by_case.items()]
+    table = Table(
+        ("case", *(phrases.METRIC_NAMES[metric] for metric in metrics)), rows, tuple(range(1, len(metrics) + 1))
+    )
+    gaps = list(
+        dict.fromkeys((one.case, one.status, one.reason or "") for one in report.results if one.status is not Status.OK)
+    )
+    tally = Counter(status for _, status in {(case, status) for case, status, _ in gaps})
+    title = ", ".join(
+        [phrases.counted(len(by_case), "case"), *(f"{count} {status}" for status, count in sorted(tally.items()))]
+    )
+    sections = (
+        [Section("Not measured", Verdict.UNSURE, table=Table(("case", "status", "reason"), gaps))] if gaps else []
+    )
+    spread = "A time is its best sample, then how much slower its worst was. Memory is the peak above the inputs."
+    return Document(
+        Section(f"{phrases.build(report.build)}: {title}", table=table),
+        [*_where_time_goes(report.results), *sections],
+        Section(lines=[*report.notes, spread, *phrases.setting(report)]),
+    )
+
+
+def _cell(reading: Reading | None) -> str:
+    if reading is None or reading.value is None:
+        return reading.status if reading else ""
+    spread = f" {reading.spread[1] / reading.value - 1:+4.0%}" if reading.spread and reading.value else ""
+    return phrases.amount(reading.value, reading.metric) + spread
+
+
+def _where_time_goes(results: Sequence[Reading]) -> list[Section]:
+    sections = []
+    for metric in (Metric.TIME_FORWARD, Metric.TIME_BACKWARD):
+        costs = {one: one.calls * one.value for one in results if one.calls and one.value and one.metric is metric}
+        if total := sum(costs.values()):
+            by_operator: dict[str, float] = defaultdict(float)
+            for reading, cost in costs.items():
+                by_operator[reading.operator] += cost
+            shares = ", ".join(
+                f"{name} {by_operator[name] / total:.0%}"
+                for name in sorted(by_operator, key=lambda name: -by_operator[name])[:6]
+            )
+            dearest = sorted(costs, key=lambda one: -costs[one])[:_MOST_LAYERS]
+            rows = [
+                (one.case, str(one.calls), phrases.amount(costs[one], metric), f"{costs[one] / total:.1%}")
+                for one in dearest
+            ]
+            title = f"Where the model's {phrases.METRIC_NAMES[metric]} goes: {phrases.amount(total, metric)} in all"
+            sections.append(
+                Section(title, lines=[f"{shares}."], table=Table(("layer", "calls", "total", "share"), rows, (1, 2, 3)))
+            )
+    return sections
+
+
+def describe_coverage(report: CoverageReport) -> Document:
+    tally = f"{len(report.covered)} covered, {len(report.excluded)} excluded, {len(report.missing)} missing"
+    rows = [
+        *((name, "missing", "no case calls it") for name in report.missing),
+        *((name, "excluded", why) for name, why in report.excluded.items()),
+    ]
+    table = Table(("operator", "status", "reason"), rows) if rows else None
+    return Document(
+        Section(
+            f"{phrases.build(report.build)}: {tally}", Verdict.UNSURE if report.missing else Verdict.BETTER, table=table
+        )
+    )
+
+
+def describe_cases(listing: CaseList) -> Document:
+    of_model = any(case.calls for case in listing.cases)
+    rows = [
+        (
+            case.label,
+            str(case.calls or "") if of_model else catalog.category_of(case.label),
+            "yes" if case.backward else "no",
+            " ".join(
+                [
+                    *(shape_text(one.shape) for one in case.inputs.values()),
+                    *(f"{key}={value}".replace(" ", "") for key, value in case.attrs.items()),
+                ]
+            ),
+        )
+        for case in listing.cases
+    ]
+    table = Table(("case", "calls" if of_model else "category", "backward", "inputs and attributes"), rows)
+    left_out = f"{phrases.counted(listing.left_out, 'case')} of the full suite left out."
+    return Document(
+        Section(phrases.counted(len(rows), "case"), table=table), closing=Section(lines=[*listing.notes, left_out])
+    )

@@ -1,0 +1,170 @@
+"""Words a comparison: the answer first, then the findings, worst first."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from opperf_lib.compare import findings
+from opperf_lib.compare.bisection import Bisection
+from opperf_lib.compare.comparison import Comparison, Result
+from opperf_lib.compare.findings import Finding, ModelChange
+from opperf_lib.compare.verdicts import Verdict
+from opperf_lib.report import phrases
+from opperf_lib.report.document import Document, Section, Table
+
+_MOST_ROWS = 6
+_MOST_LISTED = 30
+
+
+def describe(comparison: Comparison) -> Document:
+    found = findings.find(comparison.results, comparison.threshold)
+    sections = [_finding(comparison, finding) for finding in found]
+    bad = sum(finding.verdict in (Verdict.BROKEN, Verdict.WORSE) for finding in found)
+    model = map(_model, findings.model_changes(comparison.results))
+    lead = _culprit(comparison) if isinstance(comparison, Bisection) else _answer(comparison, found)
+    return Document(lead, [*model, *sections[:bad], *_doubts(comparison), *sections[bad:]], _closing(comparison))
+
+
+def _answer(comparison: Comparison, found: Sequence[Finding]) -> Section:
+    alarms = Counter(finding.verdict for finding in found if finding.results[0].is_alarm)
+    base, head, unsure = comparison.base.name, comparison.head.name, comparison.count(Verdict.UNSURE)
+    if alarms:
+        nouns = {Verdict.WORSE: "regression", Verdict.BROKEN: "broken operator"}
+        listed = " and ".join(
+            phrases.counted(alarms[verdict], noun) for verdict, noun in nouns.items() if alarms[verdict]
+        )
+        title, tone = f"{head} is worse than {base}: {listed}", Verdict.WORSE
+    elif comparison.count(Verdict.SKIPPED) == len(comparison.results):
+        title, tone = f"Nothing was measured between {base} and {head}", Verdict.SKIPPED
+    else:
+        accepted = sum(bool(finding.accepted) for finding in found)
+        rest = f", apart from {accepted} accepted" if accepted else ""
+        rest += f", but {phrases.counted(unsure, 'result')} unsure" if unsure else ""
+        title, tone = f"No regression in {head} against {base}{rest}", Verdict.UNSURE if unsure else Verdict.BETTER
+    tally = ", ".join(f"{count} {verdict}" for verdict in Verdict if (count := comparison.count(verdict)))
+    lines = [f"{tally}, at a threshold of {comparison.threshold * 100:g}%."] if tally else []
+    return Section(title, tone, [*lines, *_feature_changes(comparison)])
+
+
+def _culprit(bisection: Bisection) -> Section:
+    rows = list(zip(bisection.commits, bisection.subjects, strict=True))
+    title = f"{bisection.commits[0][:8]} is the first bad commit"
+    if len(rows) > 1:
+        title = f"The first bad commit is one of these {len(rows)}; only the last of them builds"
+    return Section(title, Verdict.WORSE, table=Table(("commit", "subject"), rows))
+
+
+def _feature_changes(comparison: Comparison) -> list[str]:
+    before, after = comparison.base.features, comparison.head.features
+    if before is None or after is None or before == after:
+        return []
+    sides = ((comparison.base.name, set(before) - set(after)), (comparison.head.name, set(after) - set(before)))
+    return [
+        "Build features differ: "
+        + "; ".join(f"only {name} has {', '.join(sorted(only))}" for name, only in sides if only)
+        + "."
+    ]
+
+
+def _finding(comparison: Comparison, finding: Finding) -> Section:
+    lines = [phrases.where_to_look(finding)]
+    if finding.accepted:
+        lines.append(f"Accepted: {finding.accepted}")
+    if len(finding.results) > _MOST_ROWS:
+        lines.append(f"The largest {_MOST_ROWS} of {len(finding.results)} results:")
+    label = f"{finding.verdict}, accepted" if finding.accepted else finding.verdict
+    table = _table(finding.results[:_MOST_ROWS])
+    tone = Verdict.UNSURE if finding.accepted else finding.verdict
+    return Section(
+        f"[{label}] {phrases.title(finding)}",
+        tone,
+        lines,
+        table,
+        phrases.command("compare", comparison, finding.results[0]),
+    )
+
+
+def _table(results: Sequence[Result]) -> Table:
+    rows = [
+        (
+            one.case,
+            phrases.METRIC_NAMES[one.metric],
+            phrases.amount(one.base, one.metric),
+            phrases.amount(one.head, one.metric),
+            phrases.ratio(one.ratio),
+            phrases.interval(one.interval),
+        )
+        for one in results
+    ]
+    return Table(("case", "metric", "base", "head", "ratio", "interval"), rows, (2, 3, 4, 5))
+
+
+def _model(change: ModelChange) -> Section:
+    before, after = (phrases.amount(value, change.metric) for value in (change.base, change.head))
+    title = f"The model's {phrases.METRIC_NAMES[change.metric]}: {before} to {after}, "
+    title += phrases.ratio(change.head / change.base)
+    lines = [f"The sum over its calls; interval {phrases.interval(change.interval)}."]
+    if change.not_counted:
+        lines.append(f"{phrases.counted(change.not_counted, 'case')} not counted, for want of a time on both builds.")
+    rows = [
+        (
+            one.case,
+            str(one.calls),
+            phrases.ratio(one.ratio),
+            phrases.amount(findings.gain(one) * (one.calls or 0), one.metric),
+        )
+        for one in change.layers[:_MOST_ROWS]
+    ]
+    return Section(title, "", lines, Table(("layer", "calls", "ratio", "adds"), rows, (1, 2, 3)) if rows else None)
+
+
+def _doubts(comparison: Comparison) -> Iterator[Section]:
+    results = comparison.results
+    outputs = [
+        (one.case, "gradient" if one.metric.is_backward else "output", one.output_change)
+        for one in results
+        if one.output_change
+    ]
+    unsure = [
+        (
+            one.case,
+            phrases.METRIC_NAMES[one.metric],
+            phrases.ratio(one.ratio),
+            phrases.interval(one.interval),
+            phrases.ratio(one.detectable),
+        )
+        for one in results
+        if one.verdict is Verdict.UNSURE
+    ]
+    unrun = list({one.case: (one.case, one.reason or "") for one in results if one.verdict is Verdict.SKIPPED}.values())
+    listings: list[tuple[str, str, tuple[str, ...], Sequence[tuple[str, ...]]]] = [
+        (
+            "Results that changed in value",
+            "The same inputs gave other numbers, beyond rounding.",
+            ("case", "what", "how"),
+            outputs,
+        ),
+        (
+            "Unsure",
+            "Too noisy to clear or to blame. More --pairs may settle them.",
+            ("case", "metric", "ratio", "interval", "could detect"),
+            unsure,
+        ),
+        ("Not run on either build", "", ("case", "reason"), unrun),
+    ]
+    for title, line, columns, rows in listings:
+        if rows:
+            shown = f" The first {_MOST_LISTED} of {len(rows)}:" if len(rows) > _MOST_LISTED else ""
+            yield Section(
+                title, Verdict.UNSURE, list(filter(None, [(line + shown).strip()])), Table(columns, rows[:_MOST_LISTED])
+            )
+
+
+def _closing(comparison: Comparison) -> Section:
+    builds = f"Base: {phrases.build(comparison.base)}. Head: {phrases.build(comparison.head)}."
+    notes = list(comparison.notes[:_MOST_LISTED])
+    if len(comparison.notes) > _MOST_LISTED:
+        notes[-2:] = [
+            f"{len(comparison.notes) - _MOST_LISTED + 1} more notes are in the JSON report.",
+            comparison.notes[-1],
+        ]
+    return Section(lines=[*notes, builds, *phrases.setting(comparison)])

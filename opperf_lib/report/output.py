@@ -1,0 +1,144 @@
+"""Turns any report into the format that a file's ending asks for."""
+
+import csv
+import io
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from opperf_lib import files, storage
+from opperf_lib.compare import findings
+from opperf_lib.compare.comparison import Comparison
+from opperf_lib.errors import BadInput
+from opperf_lib.report import casetext, markdown, of_build, of_comparison, phrases
+from opperf_lib.report.document import Document
+from opperf_lib.report.of_build import CaseList, CoverageReport
+from opperf_lib.report.site import pages
+from opperf_lib.runner.run import RunReport
+
+Report = Comparison | RunReport | CoverageReport | CaseList
+
+FORMATS = ("json", "md", "csv", "html")
+
+
+def check_destination(path: Path, formats: Sequence[str]) -> None:
+    """Before the work, so that an hour of measuring is not lost to a typing mistake."""
+    if path.suffix.lower().removeprefix(".") not in formats:
+        raise BadInput(
+            f"{path}: the ending chooses the format. Use one of {', '.join(f'.{name}' for name in formats)}."
+        )
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise BadInput(f"{path}: cannot write a file there.")
+
+
+def write(report: Report, path: Path) -> None:
+    files.write_whole(path, render(report, path.suffix.lower().removeprefix(".")))
+
+
+def describe(report: Report) -> Document:
+    match report:
+        case Comparison():
+            return of_comparison.describe(report)
+        case RunReport():
+            return of_build.describe_run(report)
+        case CoverageReport():
+            return of_build.describe_coverage(report)
+        case CaseList():
+            return of_build.describe_cases(report)
+
+
+def render(report: Report, format_name: str) -> str:
+    match format_name, report:
+        case "toml", CaseList():
+            return casetext.render(report.cases)
+        case "json", Comparison():
+            return storage.to_json(vars(report) | _derived(report))
+        case "json", _:
+            return storage.to_json(report)
+        case "md", _:
+            return markdown.render(describe(report), markdown.COMMENT_BYTES if isinstance(report, Comparison) else None)
+        case "csv", _:
+            return _csv(_rows(report))
+    return pages.render_document(describe(report))
+
+
+def _derived(comparison: Comparison) -> dict[str, object]:
+    """What the other formats say in words."""
+    return {
+        "findings": [
+            {
+                "verdict": one.verdict,
+                "operator": one.operator,
+                "cost": one.cost,
+                "summary": phrases.title(one),
+                "cases": list(dict.fromkeys(result.case for result in one.results)),
+                "accepted": one.accepted,
+                "command": phrases.command("compare", comparison, one.results[0]),
+            }
+            for one in findings.find(comparison.results, comparison.threshold)
+        ],
+        "model": [
+            {
+                "metric": one.metric,
+                "base": one.base,
+                "head": one.head,
+                "ratio": one.head / one.base,
+                "interval": one.interval,
+            }
+            for one in findings.model_changes(comparison.results)
+        ],
+    }
+
+
+def _rows(report: Report) -> Iterable[Sequence[object]]:
+    match report:
+        case Comparison():
+            yield "operator", "case", "metric", "verdict", "ratio", "low", "high", "base", "head", "reason", "accepted"
+            for one in report.results:
+                ends = one.interval or (None, None)
+                yield (
+                    one.operator,
+                    one.case,
+                    one.metric,
+                    one.verdict,
+                    one.ratio,
+                    *ends,
+                    one.base,
+                    one.head,
+                    one.reason,
+                    one.accepted,
+                )
+        case RunReport():
+            yield "operator", "case", "metric", "status", "value", "low", "high", "reason", "calls"
+            for read in report.results:
+                yield (
+                    read.operator,
+                    read.case,
+                    read.metric,
+                    read.status,
+                    read.value,
+                    *(read.spread or (None, None)),
+                    read.reason,
+                    read.calls,
+                )
+        case _:
+            if isinstance(report, CoverageReport):
+                yield "operator", "status", "reason"
+                yield from ((name, "covered", None) for name in report.covered)
+            if table := describe(report).lead.table:
+                yield from [table.columns] if isinstance(report, CaseList) else []
+                yield from table.rows
+
+
+def _csv(rows: Iterable[Sequence[object]]) -> str:
+    """A leading apostrophe keeps a spreadsheet from reading text as a formula."""
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [
+            f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+            for cell in row
+        ]
+        for row in rows
+    )
+    return text.getvalue()

@@ -1,0 +1,1 @@
+"""The static site, which needs no network and no server."""

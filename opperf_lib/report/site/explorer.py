@@ -1,0 +1,64 @@
+"""Makes asv's own pages work offline, with the scripts that they would fetch copied in."""
+
+import logging
+import re
+import shutil
+import tarfile
+from pathlib import Path
+
+from opperf_lib.builds import cache, tools
+from opperf_lib.errors import CannotMeasure
+
+log = logging.getLogger(__name__)
+
+FOLDER = "asv"
+
+# By npm package: the name that asv asks its CDN for, and where the package keeps that file.
+_PACKAGES = {
+    "jquery@3.3.1": {"jquery-3.3.1.min.js": "dist/jquery.min.js"},
+    "flot@0.8.3": {
+        f"jquery.flot{part}.min.js": f"jquery.flot{part}.js" for part in ("", ".time", ".selection", ".categories")
+    },
+    "flot-orderbars@1.0.0": {"jquery.flot.orderBars.js": "js/jquery.flot.orderBars.js"},
+    "stupid-table-plugin@1.1.3": {"stupidtable.min.js": "stupidtable.min.js"},
+    "blueimp-md5@2.19.0": {"md5.min.js": "js/md5.min.js"},
+    "bootstrap@3.1.1": {
+        "bootstrap.min.js": "dist/js/bootstrap.min.js",
+        "bootstrap.min.css": "dist/css/bootstrap.min.css",
+        "../fonts/glyphicons-halflings-regular.woff": "dist/fonts/glyphicons-halflings-regular.woff",
+    },
+}
+_REMOTE = re.compile(r'(?P<key>src|href)="https://[^"]*/(?P<name>[^"/]+)" integrity="[^"]*" crossorigin="anonymous"')
+
+
+def make_offline(folder: Path) -> None:
+    try:
+        scripts = cache.entry("scripts", cache.digest(_PACKAGES), _fetch)
+    except CannotMeasure as error:
+        log.info("asv's explorer will load its scripts from the network, since %s", error)
+        return
+    shutil.copytree(scripts, folder / "vendor", dirs_exist_ok=True, ignore=shutil.ignore_patterns(cache.MANIFEST))
+    page = folder / "index.html"
+    page.write_text(_REMOTE.sub(r'\g<key>="vendor/lib/\g<name>"', page.read_text(encoding="utf-8")), encoding="utf-8")
+
+
+def defuse(folder: Path) -> None:
+    """asv's scripts paste labels and tags into HTML, so their angle brackets become look-alikes."""
+    for file in (*folder.glob("*.json"), *folder.glob("graphs/**/summary.json")):
+        file.write_bytes(file.read_bytes().replace(b"<", rb"\u2039").replace(b">", rb"\u203a"))
+
+
+def _fetch(target: Path) -> None:
+    if not shutil.which("npm"):
+        raise CannotMeasure("npm is not on PATH.")
+    downloads = target / "downloads"
+    options = ["--ignore-scripts", "--fetch-retries=0", "--fetch-timeout=20000", f"--pack-destination={downloads}"]
+    if not tools.run_logged(["npm", "pack", *options, *_PACKAGES], downloads / "log"):
+        raise CannotMeasure("npm could not fetch them.")
+    for package, names in _PACKAGES.items():
+        with tarfile.open(downloads / f"{package.replace('@', '-')}.tgz") as archive:
+            for name, member in names.items():
+                file, content = (target / "lib" / name).resolve(), archive.extractfile(f"package/{member}")
+                file.parent.mkdir(exist_ok=True)
+                file.write_bytes(content.read() if content else b"")
+    shutil.rmtree(downloads)

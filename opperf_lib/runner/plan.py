@@ -1,0 +1,85 @@
+"""What a run is to measure, and what every report says of that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+from opperf_lib import catalog, messages
+from opperf_lib.builds import cache
+from opperf_lib.catalog.case import Case
+from opperf_lib.catalog.selection import Shard
+from opperf_lib.errors import BadInput
+from opperf_lib.records import Conditions, Machine, Metric
+from opperf_lib.runner.crew import Crew
+
+
+class Progress(Protocol):
+    def __call__(self, step: str, done: int, total: int) -> None: ...
+
+
+def ignore_progress(step: str, done: int, total: int) -> None:
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    machine: Machine
+    other_machines: tuple[Machine, ...] = ()  # where the rest of a merged report was measured
+    device: str
+    dtype: str
+    threads: int
+    tune_malloc: bool
+    left_out: int  # cases of the full suite that were not chosen
+    notes: tuple[str, ...] = ()
+    selection: str  # a digest of what was chosen, equal in all shards of one run
+    shard: Shard | None = None
+
+    @property
+    def conditions(self) -> Conditions:
+        return Conditions(self.device, self.dtype, self.threads, self.tune_malloc)
+
+
+@dataclass(frozen=True)
+class Plan:
+    chosen: tuple[Case, ...]
+    metrics: tuple[Metric, ...] = tuple(Metric)
+    shard: Shard | None = None
+    notes: tuple[str, ...] = ()  # how the cases were chosen, and what could not be
+    options: tuple[str, ...] = ()  # what a command needs, besides --op, to reach these cases again
+    skip: frozenset[tuple[str, Metric]] = frozenset()  # by label: what needs no measuring
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        return self.shard.of(self.chosen) if self.shard else list(self.chosen)
+
+    @cached_property
+    def series(self) -> list[tuple[Case, Metric]]:
+        return self._series_of(self.cases)
+
+    @cached_property
+    def timings_in_all_shards(self) -> int:
+        return sum(metric.is_time for _, metric in self._series_of(self.chosen))
+
+    @property
+    def left_out(self) -> int:
+        return len(set(catalog.suite_cases(catalog.Suite.FULL)) - set(self.chosen))
+
+    def setting(self, machine: Machine, conditions: Conditions) -> dict[str, Any]:
+        """The fields of `Setting`."""
+        selection = cache.digest(sorted((case.label, str(metric)) for case, metric in self._series_of(self.chosen)))
+        chosen = {"left_out": self.left_out, "notes": self.notes, "selection": selection, "shard": self.shard}
+        return {"machine": machine, **vars(conditions), **chosen}
+
+    def _series_of(self, cases: Sequence[Case]) -> list[tuple[Case, Metric]]:
+        wanted = [(case, metric) for case in cases for metric in case.metrics if metric in self.metrics]
+        return [(case, metric) for case, metric in wanted if (case.label, metric) not in self.skip]
+
+
+def check_own_cases(cases: Sequence[Case], crews: Sequence[Crew]) -> None:
+    """A case from a file that no build can call is a mistake in the file, not a skip."""
+    own = tuple(case for case in cases if case.origin)
+    faults = [crew.ask(messages.FindFaults(own, crew.conditions)) for crew in crews] if own else []
+    mistakes = [f"{case.origin}: {faults[-1][case.label]}" for case in own if all(case.label in one for one in faults)]
+    if mistakes:
+        raise BadInput("\n".join(mistakes[:20]))

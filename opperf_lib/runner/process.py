@@ -1,0 +1,149 @@
+"""The driver's end of a measuring process, which may crash, hang or print at any time."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Collection, Iterator
+from multiprocessing.connection import Connection, Pipe
+from multiprocessing.reduction import send_handle
+from typing import Self, cast
+
+from opperf_lib.builds.build import Build
+from opperf_lib.errors import BuildFailed
+from opperf_lib.messages import Answer, Request
+from opperf_lib.records import Conditions, Gap, Status
+
+_IMPORT_SECONDS = 300
+_EXIT_SECONDS = 30
+
+
+class NoAnswer(Exception):
+    """The request ended in a gap, and the session with it."""
+
+    def __init__(self, gap: Gap) -> None:
+        super().__init__(gap.reason)
+        self.gap = gap
+
+
+class Worker:
+    """Starts importing at once, so that several can import side by side."""
+
+    def __init__(self, build: Build, conditions: Conditions, cores: Collection[int] = ()) -> None:
+        self.build = build
+        self._imported = False
+        self._printed = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._control, theirs = Pipe()
+        with theirs:
+            self._process = subprocess.Popen(
+                build.command("opperf_lib.measure.worker", str(theirs.fileno())),
+                env=build.environment(conditions, cores),
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=self._printed,
+                stderr=self._printed,
+                start_new_session=True,  # Ctrl-C is the driver's to handle
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def close(self) -> None:
+        self.kill()
+        self._process.wait()
+        self._control.close()
+        self._printed.close()
+
+    def wait_for_import(self) -> None:
+        if not self._imported:
+            try:
+                _receive(self._control, _IMPORT_SECONDS)
+            except (EOFError, OSError):
+                raise BuildFailed(f"cannot import MXNet from {self.build.name}: {self._last_words()}") from None
+            self._imported = True
+
+    @contextlib.contextmanager
+    def session(self, *, fork: bool, timeout: float) -> Iterator["Session"]:
+        """With `fork`, the session has a process of its own, and a crash costs nothing else."""
+        self.wait_for_import()
+        self._printed.truncate(0)
+        ours, theirs = Pipe()
+        with ours:
+            try:
+                with theirs:
+                    self._control.send(fork)
+                    send_handle(self._control, theirs.fileno(), self._process.pid)
+                session = Session(self, ours, cast(int, _receive(ours, _EXIT_SECONDS)), timeout)
+            except (EOFError, OSError):
+                self._process.kill()
+                raise NoAnswer(self.end_session()) from None
+            try:
+                yield session
+            except BaseException as error:
+                if not isinstance(error, NoAnswer):  # an interruption, perhaps in mid-request
+                    self.kill()
+                raise
+            finally:
+                ours.close()
+                if not session.ended:
+                    self.end_session()
+
+    def end_session(self) -> Gap:
+        """Waits for the session's process, and says how it ended in case that was too early."""
+        try:
+            code = cast(int, _receive(self._control, _EXIT_SECONDS))
+        except (EOFError, OSError):
+            self._process.kill()
+            code = self._process.wait()
+        if code == -signal.SIGKILL:
+            return Gap(Status.FAILED, "killed, most likely for want of memory")
+        how = f"crashed ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
+        return Gap(Status.FAILED, f"{how}: {self._last_words()}")
+
+    def _last_words(self) -> str:
+        self._printed.seek(max(0, os.fstat(self._printed.fileno()).st_size - 20_000))
+        lines = self._printed.read().decode(errors="replace").split("Stack trace")[0].splitlines()
+        return next((line.strip()[:300] for line in reversed(lines) if line.strip()), "it printed nothing")
+
+
+class Session:
+    def __init__(self, worker: Worker, connection: Connection, pid: int, timeout: float) -> None:
+        self._worker, self._connection, self._pid, self._timeout = worker, connection, pid, timeout
+        self.ended = False
+
+    def ask(self, request: Request[Answer]) -> Answer:
+        try:
+            self._connection.send(request)
+            answer = _receive(self._connection, self._timeout)
+        except (EOFError, OSError) as error:
+            hung = isinstance(error, TimeoutError)
+            if hung:
+                self.signal(signal.SIGKILL)
+            self.ended = True
+            ending = self._worker.end_session()
+            raise NoAnswer(Gap(Status.FAILED, f"no answer within {self._timeout:g} s") if hung else ending) from None
+        if isinstance(answer, Gap):
+            raise NoAnswer(answer)
+        return cast(Answer, answer)
+
+    def signal(self, number: signal.Signals) -> None:
+        if not self.ended:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self._pid, number)
+
+
+def _receive(connection: Connection, seconds: float) -> object:
+    if not connection.poll(seconds):
+        raise TimeoutError
+    return connection.recv()

@@ -1,0 +1,1 @@
+"""Drives asv: the plugin, its environment and patches, workspaces, and `track`."""

@@ -1,0 +1,103 @@
+"""The asv environment: a commit becomes a build, and asv's scripts run inside that build."""
+
+import json
+import time
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+from asv import util
+from asv.console import log
+from asv.environment import Environment
+
+from opperf_lib.builds import environment
+from opperf_lib.builds.build import Build
+from opperf_lib.errors import BuildFailed
+from opperf_lib.history import journal
+from opperf_lib.runner.crew import Crew
+from opperf_lib.runner.machine import Lane
+from opperf_lib.tracking.workspace import Workspace
+
+
+@dataclass
+class Context:
+    """What the running asv command works on. asv gives no way to pass it down."""
+
+    workspace: Workspace
+    lane: Lane = ()
+    keeps_notes: bool = True
+    checked: set[str] = field(default_factory=set)
+
+    current: ClassVar["Context"]
+
+    def build(self, commit: str) -> Build:
+        """A failure is noted for the site. With a GPU asked for, a build must see it."""
+        try:
+            build = self.workspace.locator.build_commit(commit)
+            for device in set(self.workspace.settings.devices) - {"cpu"} if commit not in self.checked else ():
+                with Crew(build, replace(self.workspace.settings.conditions[0], device=device)) as crew:
+                    crew.identify()
+        except BuildFailed as error:
+            self.note(commit, build_error=str(error))
+            raise
+        self.checked.add(commit)
+        return build
+
+    def note(self, commit: str, **changes: Any) -> None:
+        if self.keeps_notes:
+            file, now = self.workspace.result_file(commit), time.time()
+            notes = journal.load_notes(file) or journal.Notes(
+                commit=commit, environment=self.workspace.environment, written_at=now
+            )
+            journal.save_notes(file, replace(notes, written_at=now, **changes))
+
+
+class BuildEnvironment(Environment):  # type: ignore[misc]
+    """Installs nothing: each build has its own folder, so the wrong one cannot linger."""
+
+    tool_name = "opperf"
+
+    def __init__(self, conf: Any, python: str, requirements: Any, tagged_env_vars: Any) -> None:
+        self._build: Build | None = None
+        self._commit: str | None = None
+        super().__init__(conf, environment.PYTHON, {}, {})
+
+    @property
+    def name(self) -> str:
+        return Context.current.workspace.environment
+
+    dir_name = name
+
+    @property
+    def env_vars(self) -> dict[str, str]:
+        """asv's charts tell series apart by these, not by the environment's name."""
+        return {"OPPERF_ENVIRONMENT": self.name}
+
+    @property
+    def installed_commit_hash(self) -> str | None:
+        return self._commit
+
+    def create(self) -> None:
+        environment.measuring_python()
+
+    def install_project(self, conf: Any, repo: Any, commit_hash: str) -> None:
+        self._build = self._commit = None
+        try:
+            self._build, self._commit = Context.current.build(commit_hash), commit_hash
+        except BuildFailed as error:
+            log.error(str(error))
+            raise util.ProcessError(["build", commit_hash], 1, "", str(error)) from None
+
+    def run(self, args: list[str], **kwargs: Any) -> Any:
+        context = Context.current
+        settings = context.workspace.settings
+        if self._build is None:
+            raise util.UserError("no commit has been built yet")
+        variables = self._build.environment(settings.conditions[0], context.lane)
+        axes = {
+            "cases": list(map(str, context.workspace.case_files)),
+            "dtypes": settings.dtypes,
+            "devices": settings.devices,
+        }
+        # asv's script takes PYTHONPATH off the search path, unless it is repeated under this name.
+        variables |= {"ASV_PYTHONPATH": variables["PYTHONPATH"], "OPPERF_WORKSPACE_AXES": json.dumps(axes)}
+        return util.check_output(self._build.command(*args), **kwargs | {"env": variables})

@@ -1,0 +1,192 @@
+"""Every change made to asv 0.6.6, each with its reason. A plugin has no other way in."""
+
+import functools
+import itertools
+import json
+import math
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from asv import machine, results, runner, util
+from asv.benchmarks import Benchmarks
+from asv.commands import compare
+
+from opperf_lib import catalog, files
+from opperf_lib.catalog.case import Suite
+from opperf_lib.history import journal
+from opperf_lib.history.results import Series, series_of
+from opperf_lib.records import REASON_MARK, Gap, Status
+from opperf_lib.runner.machine import this_machine
+from opperf_lib.tracking.environment import Context
+
+# Called with asv's results each time that a benchmark's round has been added to them.
+after_result: list[Callable[[Any], None]] = []
+
+_LARGE_TIMEOUT = 1200.0
+
+
+def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """Replaces `owner.name` with a function that takes the original as its first argument."""
+
+    def install(replacement: Callable[..., Any]) -> None:
+        original = getattr(owner, name)
+        if hasattr(original, "__self__"):  # a class method, already bound
+            setattr(owner, name, staticmethod(functools.partial(replacement, original)))
+        else:
+            setattr(owner, name, lambda *args, **kwargs: replacement(original, *args, **kwargs))
+
+    return install
+
+
+@wrap(util, "write_json")
+def _write_whole(_: Any, path: str, data: Any, api_version: int | None = None, compact: bool = False) -> None:
+    """asv writes in place, so a kill or a full disk would truncate a result."""
+    data = data if api_version is None else {**data, "version": api_version}
+    text = json.dumps(data) if compact else json.dumps(data, indent=4, sort_keys=True)
+    # The site is built in a folder of its own and swapped in, which saves a sync for each chart.
+    if Path(path).resolve().is_relative_to(Context.current.workspace.results_dir.resolve()):
+        files.write_whole(Path(path), text)
+    else:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_text(text, encoding="utf-8")
+
+
+@wrap(machine.Machine, "load")
+def _machine_from_hardware(_: Any, *args: Any, machine_name: str | None = None, **kwargs: Any) -> Any:
+    """asv would ask questions, and start a new series with each hostname or kernel."""
+    found = this_machine()
+    if machine_name not in (None, found.name):
+        raise util.UserError(f"--machine cannot rename this machine: its hardware names it {found.name}.")
+    described = machine.Machine()
+    vars(described).update(
+        machine=found.name,
+        os="Linux",
+        arch=found.arch,
+        cpu=found.cpu,
+        num_cpu=str(found.cores),
+        ram=f"{found.memory_gb}GB",
+    )
+    return described
+
+
+@wrap(Benchmarks, "discover")
+def _discover_and_select(discover: Any, conf: Any, *args: Any, regex: Any = None, check: bool = False) -> Any:
+    """With no --bench, asv would run every case that the classes list. It also looks anew each time."""
+    if check or not hasattr(conf, "discovered"):
+        everything = discover(conf, *args, check=check)
+        # A class with no cases, as that of the case files may be, has nothing to run or to chart.
+        conf.discovered = [one for one in everything._all_benchmarks.values() if all(one["params"])]
+    chosen = Benchmarks(conf, conf.discovered, regex=regex)
+    chosen.save()  # `asv find` would not
+    _narrow(chosen, by_pattern=bool(regex))
+    return chosen
+
+
+def _narrow(benchmarks: Any, *, by_pattern: bool) -> None:
+    """A pattern reaches the large suite only if it matches nothing else."""
+    workspace = Context.current.workspace
+    cases = catalog.CASES | {case.label: case for case in workspace.own_cases}
+    listed = {name: series_of(name, benchmark["params"]) for name, benchmark in benchmarks.items()}
+    selected = benchmarks.benchmark_selection
+    matched = {cases[all_series[at].case] for name, all_series in listed.items() if all_series for at in selected[name]}
+    if not by_pattern:
+        wanted = set(workspace.cases)
+    elif workspace.settings.suite is Suite.LARGE:
+        wanted = matched
+    else:
+        wanted = {case for case in matched if case.suite is not Suite.LARGE} or matched
+    for name, all_series in ((name, one) for name, one in listed.items() if one):
+        selected[name] = [
+            at
+            for at in selected[name]
+            if (case := cases[all_series[at].case]) in wanted and all_series[at].metric in case.metrics
+        ]
+        if not selected[name]:
+            del benchmarks[name]
+        elif any(cases[all_series[at].case].suite is Suite.LARGE for at in selected[name]):
+            benchmarks[name] = benchmarks[name] | {"timeout": _LARGE_TIMEOUT}
+
+
+@wrap(results.Results, "add_result")
+def _add_without_loss(
+    add: Any, stored: Any, benchmark: Any, result: Any, selected_idx: Any = None, **options: Any
+) -> None:
+    """asv would drop stored values that are no longer listed, mark newly listed ones as failed,
+    and erase the samples of all but the selected."""
+    name, params = benchmark["name"], benchmark["params"]
+    measured = series_of(name, params)
+    if not measured:
+        add(stored, benchmark, result, selected_idx=selected_idx, **options)
+        return
+    selected = range(len(measured)) if selected_idx is None else selected_idx
+    known = name in stored.get_result_keys({name: benchmark})
+    old_params = stored.get_result_params(name) if known else [[] for _ in params]
+    union = [list(dict.fromkeys([*new, *old])) for new, old in zip(params, old_params, strict=True)]
+    place = {series: at for at, series in enumerate(series_of(name, union))}
+    values: list[Any] = [math.nan] * len(place)
+    samples, numbers = [None] * len(place), [None] * len(place)
+    for at in selected:
+        to = place[measured[at]]
+        values[to], samples[to], numbers[to] = result.result[at], result.samples[at], result.number[at]
+    untouched = set(series_of(name, old_params)) - {measured[at] for at in selected}
+    replaced = {at for series, at in place.items() if series not in untouched}
+    widened = result._replace(result=values, samples=samples, number=numbers)
+    add(stored, benchmark | {"params": union}, widened, selected_idx=replaced, **options | {"record_samples": True})
+    _prefer_best_sample(stored, name, union, replaced)
+    if stored.commit_hash:
+        _note_gaps(stored.commit_hash, params, result, {at: measured[at] for at in selected})
+    for hook in after_result:
+        hook(stored)
+
+
+def _prefer_best_sample(stored: Any, name: str, params: list[list[str]], places: set[int]) -> None:
+    """A busy machine only ever adds time, so the best sample repeats far better than asv's median."""
+    for at, samples in enumerate(stored.get_result_samples(name, params)):
+        if samples and at in places:
+            stored._results[name][at] = min(samples)
+
+
+def _note_gaps(commit: str, params: list[list[str]], result: Any, attempted: dict[int, Series]) -> None:
+    """In asv's file, a skipped case looks like one never chosen, and a failure has no reason."""
+    context = Context.current
+    if commit not in context.checked:  # it did not build, which is already noted
+        return
+    notes = journal.load_notes(context.workspace.result_file(commit))
+    before = notes.gaps if notes else {}
+    gaps, combinations = dict(before), list(itertools.product(*params))
+    printed = dict(block.partition("\n")[::2] for block in result.stderr.split("For parameters: ")[1:])
+    for at, series in attempted.items():
+        gaps.pop(series.key, None)
+        if (value := result.result[at]) is None or value != value:
+            text = printed.get(", ".join(combinations[at]), result.stderr).strip()
+            marked = re.search(f"{re.escape(REASON_MARK)}(.*)", text)
+            reason = marked[1] if marked else text.rpartition("\n")[2][:300] or "the process crashed"
+            gaps[series.key] = Gap(Status.FAILED if value is None else Status.SKIPPED, reason)
+    if gaps != before or (notes and notes.build_error):
+        context.note(commit, gaps=gaps, build_error=None)
+
+
+@wrap(runner, "format_benchmark_result")
+def _show_only_measured(show: Any, stored: Any, benchmark: Any) -> Any:
+    """The table of a run would have a row of n/a for every case that was not chosen."""
+    listed = series_of(benchmark["name"], benchmark["params"])
+    if not listed:
+        return show(stored, benchmark)
+    values = stored.get_result_value(benchmark["name"], benchmark["params"])
+    shown = {
+        repr(series.case)
+        for series, value in zip(listed, values, strict=True)
+        if value is None or not math.isnan(value)
+    }
+    cases, *other_axes = benchmark["params"]
+    if not shown:
+        return "skipped", None
+    return show(stored, benchmark | {"params": [[case for case in cases if case in shown], *other_axes]})
+
+
+@wrap(compare, "unroll_result")
+def _compare_only_measured(unroll: Any, *args: Any) -> Iterator[Any]:
+    """So would the table of `asv compare`."""
+    return (row for row in unroll(*args) if row[1] is None or not math.isnan(row[1]))

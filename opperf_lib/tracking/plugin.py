@@ -1,0 +1,58 @@
+"""The asv plugin. Importing it defines the environment type and applies the patches."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from asv import util
+from asv.commands import Command
+from asv.console import log
+
+from opperf_lib.errors import OpperfError, explain
+from opperf_lib.runner.machine import this_machine
+from opperf_lib.tracking import config, patches, publishing
+from opperf_lib.tracking.session import launch_method, session
+from opperf_lib.tracking.workspace import Workspace
+
+
+class _AsvLog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        (log.warning if record.levelno >= logging.WARNING else log.info)(record.getMessage())
+
+
+def setup() -> None:
+    """asv calls this after it has read the configuration, and before it runs the command."""
+    ours = logging.getLogger("opperf_lib")
+    ours.setLevel(logging.INFO)
+    ours.handlers, ours.propagate = [_AsvLog()], False
+    for command in util.iter_subclasses(Command):
+        if command.__name__ not in ("Quickstart", "Preview", "Publish"):
+            patches.wrap(command, "run_from_conf_args")(_in_workspace)
+        elif command.__name__ == "Publish":
+            patches.wrap(command, "run_from_conf_args")(lambda _, conf, args: _in_workspace(_publish, conf, args))
+
+
+def _in_workspace(run: Any, conf: Any, args: Any) -> Any:
+    try:
+        workspace = Workspace.load(Path(args.config or config.FILE_NAME))
+        measures = hasattr(args, "launch_method")
+        # One sample of a cold call must not replace real results.
+        keeps_results = not (getattr(args, "quick", False) or getattr(args, "dry_run", False))
+        if measures:
+            args.launch_method = "spawn" if args.launch_method == "spawn" else launch_method(workspace)
+            args.parallel = 1
+        elif getattr(args, "revision1", None) and (workspace.results_dir / this_machine().name).exists():
+            args.machine = args.machine or this_machine().name
+        with session(workspace, conf, measures=measures, keeps_results=keeps_results):
+            return run(conf, args)
+    except (OpperfError, OSError) as error:
+        raise util.UserError(explain(error)) from None
+    except util.ProcessError as error:
+        if error.args[0] != "build":
+            raise
+        raise util.UserError("asv cannot go on past a commit that does not build; `opperf bisect` can.") from None
+
+
+def _publish(conf: Any, args: Any) -> None:
+    conf.html_dir = args.html_dir or conf.html_dir
+    log.info(f"The site is at {publishing.publish(conf, args.range).as_uri()}")
