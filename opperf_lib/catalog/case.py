@@ -1,7 +1,7 @@
 """A case as plain data: one operator with its inputs and attributes."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -59,7 +59,7 @@ class Tensor:
     shape: Shape
     domain: Domain = ANY
     dtype: str | None = None  # None follows the case, then the run
-    values: tuple[float, ...] | None = None  # row by row, in place of a draw
+    values: Sequence[float] | None = None  # row by row, in place of a draw
     storage: str = "default"
     density: float = 1.0
     gradient: bool = True

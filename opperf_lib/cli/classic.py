@@ -18,5 +18,5 @@ def classic_command(build: str | None, repo: str | None, arguments: tuple[str, .
     with progress.shown():
         found = request.locator.build(request.build_or_default(build))
     return subprocess.run(
-        found.command("opperf_lib.classic.command", *arguments), env=found.search_environment(), check=False
+        found.command("opperf_lib.classic.opperf", *arguments), env=found.search_environment(), check=False
     ).returncode

@@ -1,7 +1,7 @@
 """The whole stored history, gathered in one pass for the site."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,6 +52,7 @@ class Timeline:
     gaps: dict[Track, dict[int, dict[str, Gap]]] = field(default_factory=dict)
     build_errors: dict[int, str] = field(default_factory=dict)
     judged: set[int] = field(default_factory=set)
+    unsure: Counter[int] = field(default_factory=Counter)  # how many results, by revision
     entries: list[ledger.Entry] = field(default_factory=list)
     unconfirmed: list[Step] = field(default_factory=list)
     noise: dict[str, Noise] = field(default_factory=dict)  # by machine
@@ -116,6 +117,7 @@ def _add_verdicts(
         timeline.last_run = max(timeline.last_run or 0, verdicts.judged_at)
         if verdicts.span is journal.Span.STEP:
             timeline.judged.add(at)
+            timeline.unsure[at] += comparison.count(Verdict.UNSURE)
         if verdicts.span is journal.Span.STEP and unconfirmed[at]:
             seen = {Series(one.case, comparison.dtype, comparison.device, one.metric) for one in comparison.results}
             unconfirmed[at] = [step for step in unconfirmed[at] if step.series not in seen]

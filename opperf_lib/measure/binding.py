@@ -18,7 +18,7 @@ from opperf_lib.measure import registry
 from opperf_lib.measure.gaps import Unsupported
 from opperf_lib.records import Conditions
 
-_BY_POSITION = re.compile(r"args\d*")
+BY_POSITION = re.compile(r"args\d*")
 _WORTH_CHECKING = 2**26  # bytes; the process's memory limit catches what slips past
 
 
@@ -41,9 +41,12 @@ class Binding:
         return args, kwargs
 
 
-def bind(case: Case, conditions: Conditions) -> Binding:
-    """Raises `Unsupported` where the build or the machine cannot make this call."""
-    name, function = registry.find_function(case.operator)
+def bind(case: Case, conditions: Conditions, function: Callable[..., Any] | None = None) -> Binding:
+    """Raises `Unsupported` where the build or the machine cannot make this call.
+
+    `function` stands in for the one that the case names.
+    """
+    name, function = (case.operator, function) if function else registry.find_function(case.operator)
     operator = registry.operator_behind(name)
     parameters = inspect.signature(function).parameters.values()
     named = [one.name for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
@@ -51,13 +54,14 @@ def bind(case: Case, conditions: Conditions) -> Binding:
     open_ended = operator is None and any(one.kind is one.VAR_KEYWORD for one in parameters)
     known = {*named, *(operator.arguments if operator else ())}
 
+    passed = [given for given in case.inputs if given != "out"]  # that one only receives the result
     positional = tuple(
         given
-        for given in case.inputs
-        if _BY_POSITION.fullmatch(given) or (variadic and not registry.match_name(given, named))
+        for given in passed
+        if BY_POSITION.fullmatch(given) or (variadic and not registry.match_name(given, named))
     )
     tensors = operator.tensors if operator else named
-    keywords = {given: _known(given, tensors, name, "input") for given in case.inputs if given not in positional}
+    keywords = {given: _known(given, tensors, name, "input") for given in passed if given not in positional}
     attrs = {}
     for given, value in case.attrs.items():
         key = registry.match_name(given, known) or (given if open_ended else _known(given, known, name, "attribute"))

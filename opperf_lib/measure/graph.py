@@ -11,8 +11,8 @@ from typing import Any
 import mxnet as mx
 import numpy as np
 
-from opperf_lib import catalog
-from opperf_lib.catalog.case import Case, Shape, Tensor, index_below
+from opperf_lib.catalog.borrowing import tensors_for
+from opperf_lib.catalog.case import Case, Shape
 from opperf_lib.catalog.labels import content_label
 from opperf_lib.errors import suggestion
 from opperf_lib.measure import registry
@@ -79,22 +79,11 @@ def _case_of(node: Any, arrays: list[_Described]) -> Case:
         raise Unsupported("its shape is known only while the model runs")
     by_position = operator.variadic or len(arrays) > len(operator.tensors)
     names = [f"args{position}" for position in range(len(arrays))] if by_position else operator.tensors
-    inputs = {}
-    for input_name, (shape, dtype) in zip(names, filter(None, arrays), strict=False):
-        known = _catalogue_input(name, input_name)
-        domain = index_below(attrs["input_dim"]) if known.domain.whole and "input_dim" in attrs else known.domain
-        own_dtype = known.dtype if dtype == "float32" else dtype
-        inputs[input_name] = Tensor(shape, domain, own_dtype, gradient=known.gradient)
+    described = dict(zip(names, filter(None, arrays), strict=False))
+    inputs = tensors_for(name, {key: shape for key, (shape, _) in described.items()}, attrs)
+    inputs |= {key: replace(inputs[key], dtype=dtype) for key, (_, dtype) in described.items() if dtype != "float32"}
     case = Case(name, "", inputs, attrs, backward=bool(inputs))
     return replace(case, label=content_label(case))
-
-
-def _catalogue_input(operator: str, name: str) -> Tensor:
-    """The graph says nothing of domains, so they are borrowed from a built-in case."""
-    alike = (case for case in catalog.CASES.values() if case.operator.lower() == operator.lower())
-    tensor = next((case.inputs[name] for case in alike if name in case.inputs), Tensor(()))
-    # A built-in index may reach past the end of a smaller array, and 0 never does.
-    return replace(tensor, domain=index_below(1)) if tensor.domain.whole else tensor
 
 
 def _literal(text: str) -> Any:

@@ -28,5 +28,8 @@ def limit_to_available() -> None:
     limit = host.proc_bytes("/proc/self/status", "VmData") + host.available_memory()
     if hard == resource.RLIM_INFINITY or limit < hard:
         resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
+
+
+def volunteer_for_the_oom_killer() -> None:
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")

@@ -26,4 +26,5 @@ def check_imported_build() -> None:
 def settle(conditions: Conditions) -> None:
     if conditions.device == "cpu":  # CUDA reserves far more address space than it uses
         memory.limit_to_available()
+        memory.volunteer_for_the_oom_killer()
         host.pin([int(core) for core in os.environ.get("OPPERF_CORES", "").split()])

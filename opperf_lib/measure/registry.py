@@ -103,6 +103,12 @@ def find_function(wanted: str) -> tuple[str, Callable[..., Any]]:
     return name, functions[name]
 
 
+def name_of(function: object) -> str | None:
+    """The name by which `find_function` gives this very function."""
+    names = [name for name, known in _all_functions().items() if known is function]
+    return min(names, key=len, default=None)
+
+
 def _module(path: str) -> Any:
     return functools.reduce(lambda module, name: getattr(module, name, None), path.split("."), mx)
 

@@ -34,9 +34,9 @@ class Workload:
     numpy_mode: bool = False
 
     @classmethod
-    def of(cls, case: Case, conditions: Conditions) -> "Workload":
+    def of(cls, case: Case, conditions: Conditions, function: Callable[..., Any] | None = None) -> "Workload":
         custom.register()
-        bound = binding.bind(case, conditions)
+        bound = binding.bind(case, conditions, function)
         context = registry.context_of(conditions.device)
         arrays, differentiable, originals = {}, [], []
         with _shape_semantics(bound.numpy_mode):

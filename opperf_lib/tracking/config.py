@@ -34,6 +34,7 @@ class Settings:
     threshold: str = "5%"
     memory_floor: int = Rules.memory_floor
     pairs: int = Rules.most_pairs
+    track_pairs: int | None = None  # fewer make `track` quicker, and leave more results unsure
     baseline_steps: int = 10
     accept: tuple[Acceptance, ...] = ()
     build: Recipe = field(default_factory=Recipe)
@@ -41,6 +42,10 @@ class Settings:
     @property
     def rules(self) -> Rules:
         return Rules(parse_threshold(self.threshold), self.memory_floor, self.pairs)
+
+    @property
+    def track_rules(self) -> Rules:
+        return self.rules if self.track_pairs is None else replace(self.rules, most_pairs=self.track_pairs)
 
     @property
     def conditions(self) -> list[Conditions]:
@@ -108,7 +113,7 @@ def _check_section(section: Any) -> None:
 
 
 def _checked(settings: Settings) -> Settings:
-    settings.rules  # noqa: B018 (it raises on a bad threshold or number of pairs)
+    settings.track_rules  # noqa: B018 (it raises on a bad threshold or number of pairs)
     least = {"threads": 1, "memory_floor": 0, "baseline_steps": 0}
     for key in (key for key in least if getattr(settings, key) < least[key]):
         raise BadInput(f'"{key}" must be at least {least[key]}.')

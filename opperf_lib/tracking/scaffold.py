@@ -25,6 +25,7 @@ DEFAULT_RUNNER = "ubuntu-latest"
 _DISTRIBUTION = "mxnet-opperf"
 _WORKFLOWS = ("opperf-nightly.yml", "opperf-pull-request.yml", "opperf-comment.yml")
 _SHARDS = 4
+_PAIRS_FOR_RELEASES = 8  # releases differ a little in most cases, and settling all of those is slow
 _HOSTED_CACHE_GB = 4  # a repository's caches on GitHub share 10 GB
 
 
@@ -97,6 +98,8 @@ def configuration(folder: Path, repository: Repository | None, branch: str, *, g
         origin = repository.url or repository.run("config", "--default", "", "remote.origin.url")
         forge = re.fullmatch(r"(?:https://(?:[^@/]*@)?|(?:ssh://)?git@)([\w.-]+)[:/](.+?)(?:\.git)?/?", origin)
         settings["build"] = {"cmake": {}, **({"cache_gb": _HOSTED_CACHE_GB} if github else {})}
+    else:
+        settings["track_pairs"] = _PAIRS_FOR_RELEASES
     whole = {
         "version": 1,
         "project": "MXNet",

@@ -1,0 +1,1 @@
+"""Measures the tracker itself: `make bench`, or `make bench WHICH="planted asv_noise"`."""

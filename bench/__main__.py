@@ -1,0 +1,33 @@
+"""Runs the named benchmarks, or all of them, one at a time."""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from bench import accuracy, bisecting, catalogue, killing, opperf_baseline, site_scale, through_asv
+
+BENCHMARKS = {
+    "itself_core": accuracy.itself_core,
+    "itself_loaded": accuracy.itself_loaded,
+    "itself_full": accuracy.itself_full,
+    "planted": accuracy.planted,
+    "known_changes": accuracy.known_changes,
+    "asv_cost": through_asv.cost,
+    "asv_noise": through_asv.noise,
+    "full_suite": catalogue.full_suite,
+    "threads": catalogue.threads,
+    "bisect": bisecting.planted_commit,
+    "opperf": opperf_baseline.side_by_side,
+    "site": site_scale.long_history,
+    "kills": killing.at_random_moments,
+}
+
+if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
+    sys.exit(f"no benchmark {', '.join(unknown)}. There are: {' '.join(BENCHMARKS)}")
+for name in sys.argv[1:] or BENCHMARKS:
+    start = time.monotonic()
+    with tempfile.TemporaryDirectory() as scratch:
+        for line in BENCHMARKS[name](Path(scratch)):
+            print(f"{name}: {line}", flush=True)
+    print(f"{name}: took {time.monotonic() - start:.0f} s", flush=True)

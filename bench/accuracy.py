@@ -1,0 +1,100 @@
+"""How often `opperf compare` cries wolf, how much it misses, and how long it takes."""
+
+import itertools
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench.commands import report
+from bench.stand_ins.planting import planted_copy
+from opperf_lib import catalog
+
+KNOWN_CHANGES = (
+    ("1.4.1", "1.5.1", "relu/1024x1024"),
+    ("1.5.1", "1.6.0", "transpose/1024x1024"),
+    ("1.6.0", "1.7.0", "Pooling/max2d_32x3x64x64"),
+    ("1.6.0", "1.7.0", "softmax/1024x1024"),
+    ("1.8.0", "1.9.0", "LayerNorm/1024x1024"),
+    ("1.9.1", "2.0.0b1", "sum/axis1_1024x1024"),
+)
+_STEPS = ("1.4.1", "1.5.1", "1.6.0", "1.7.0", "1.8.0", "1.9.0", "1.9.1", "2.0.0b1")
+_PLANTED_RUNS = 5
+_FAULTS = [("slower", 0.10)] * 6 + [("slower", 0.25)] * 3 + [("memory", 4_000_000)]
+
+
+def itself_core(scratch: Path) -> Iterator[str]:
+    return _against_a_copy(scratch, "core", runs=15)
+
+
+def itself_loaded(scratch: Path) -> Iterator[str]:
+    with subprocess.Popen([sys.executable, "-c", "while True: bytearray(50_000_000)"]) as load:
+        try:
+            yield from _against_a_copy(scratch, "core", runs=5)
+        finally:
+            load.kill()
+
+
+def itself_full(scratch: Path) -> Iterator[str]:
+    return _against_a_copy(scratch, "full", runs=2)
+
+
+def _against_a_copy(scratch: Path, suite: str, runs: int) -> Iterator[str]:
+    copy = planted_copy(scratch / "copy", {})
+    timings: Counter[str] = Counter()
+    peaks: Counter[str] = Counter()
+    seconds = []
+    for run in range(runs):
+        start = time.monotonic()
+        results = report("compare", "1.9.1", copy, "--suite", suite, cwd=scratch)["results"]
+        seconds.append(time.monotonic() - start)
+        for one in results:
+            (timings if one["metric"].startswith("time") else peaks)[one["verdict"]] += 1
+        odd = [
+            f"{one['case']} {one['metric']} {one['verdict']} {one['ratio']}"
+            for one in results
+            if one["verdict"] not in ("same", "skipped") or one["output_change"]
+        ]
+        yield f"run {run + 1}: {seconds[-1]:.0f} s {odd}"
+    yield f"timings {dict(timings)}, peaks {dict(peaks)}; median {statistics.median(seconds):.0f} s, longest {max(seconds):.0f} s"
+
+
+def planted(scratch: Path) -> Iterator[str]:
+    """A slowdown spins for a share of each call's own time, in operators drawn anew each run."""
+    operators = sorted({case.operator for case in catalog.suite_cases(catalog.Suite.CORE)})
+    found: dict[tuple[str, float], list[bool]] = {fault: [] for fault in _FAULTS}
+    ratios: dict[tuple[str, float], list[float]] = {fault: [] for fault in _FAULTS}
+    blamed, untouched = [], 0
+    for run in range(_PLANTED_RUNS):
+        faults = dict(zip(random.sample(operators, len(_FAULTS)), _FAULTS, strict=True))
+        copy, start = planted_copy(scratch / "copy", faults), time.monotonic()
+        for one in report("compare", "1.9.1", copy, cwd=scratch)["results"]:
+            if (fault := faults.get(one["operator"])) is None:
+                untouched += 1
+                blamed += (
+                    [f"{one['case']} {one['metric']} {one['ratio']}"]
+                    if one["verdict"] in ("worse", "better", "broken")
+                    else []
+                )
+            elif one["metric"] == ("peakmem_forward" if fault[0] == "memory" else "time_forward"):
+                found[fault].append(one["verdict"] == "worse")
+                ratios[fault].append(one["ratio"])
+        shutil.rmtree(copy)
+        yield f"run {run + 1}: {time.monotonic() - start:.0f} s"
+    for fault, hits in found.items():
+        yield f"{fault}: found {sum(hits)} of {len(hits)}, median ratio {statistics.median(ratios[fault]):.3f}"
+    yield f"blamed {len(blamed)} of {untouched} results of untouched operators {blamed}"
+
+
+def known_changes(scratch: Path) -> Iterator[str]:
+    """tanh has not changed in any release, so it rides along in every step."""
+    for base, head in itertools.pairwise(_STEPS):
+        cases = [case for *step, case in KNOWN_CHANGES if step == [base, head]] + ["tanh/1024x1024"]
+        options = [word for case in cases for word in ("--op", case)]
+        for one in report("compare", base, head, *options, "--metric", "time_forward", cwd=scratch)["results"]:
+            yield f"{base} to {head}, {one['case']}: {one['verdict']}, {one['ratio']:.3f}"

@@ -1,0 +1,46 @@
+"""Runs `opperf` and `asv` as a user would."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+PROGRAMS = {"opperf": [sys.executable, "-m", "opperf_lib"], "asv": [sys.executable, "-m", "asv"]}
+
+
+def call(
+    program: str, *arguments: object, cwd: Path, expect: tuple[int, ...] = (0,), **variables: str
+) -> subprocess.CompletedProcess[str]:
+    command = [*PROGRAMS[program], *map(str, arguments)]
+    done = subprocess.run(
+        command,
+        cwd=cwd,
+        env=os.environ | variables,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if done.returncode not in expect or "Traceback (most recent call last)" in done.stderr:
+        raise AssertionError(f"{command} exited with {done.returncode}:\n{done.stdout[-3000:]}\n{done.stderr[-3000:]}")
+    return done
+
+
+def report(*arguments: object, cwd: Path, expect: tuple[int, ...] = (0, 1), **variables: str) -> Any:
+    return json.loads(call("opperf", *arguments, "--format", "json", cwd=cwd, expect=expect, **variables).stdout)
+
+
+def workspace(folder: Path, *options: object, **settings: object) -> Path:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    call("opperf", "init", folder, *options, cwd=folder.parent)
+    configure(folder, **settings)
+    return folder
+
+
+def configure(folder: Path, **settings: object) -> None:
+    file = folder / "asv.conf.json"
+    whole = json.loads(file.read_text())
+    whole["opperf"] |= settings
+    file.write_text(json.dumps(whole))

@@ -1,0 +1,1 @@
+"""Builds and repositories with known faults, for the benchmarks and the tests."""

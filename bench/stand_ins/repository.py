@@ -1,0 +1,128 @@
+"""A git repository shaped like MXNet's, which compiles in seconds.
+
+It holds a release's real Python package. Its CMake target `mxnet` compiles a thin C++ layer in
+front of that release's real library, so that a commit to a native file can slow one operator.
+"""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from opperf_lib.builds.git import git
+from opperf_lib.builds.releases import release_build
+
+_CMAKE = """cmake_minimum_required(VERSION 3.13)
+project(mxnet CXX)
+file(GLOB_RECURSE sources src/*.cc)
+add_library(real SHARED cmake/empty.cc)
+add_library(mxnet SHARED ${{sources}})
+target_include_directories(mxnet PRIVATE include 3rdparty/dmlc-core)
+target_link_libraries(mxnet -Wl,--no-as-needed -Wl,--allow-shlib-undefined real dl)
+file(GLOB companions "{package}/lib[og]*.so.*")
+add_custom_command(TARGET mxnet POST_BUILD VERBATIM
+  COMMAND ${{CMAKE_COMMAND}} -E copy_if_different "{package}/libmxnet.so" libreal.so
+  COMMAND ${{CMAKE_COMMAND}} -E copy_if_different ${{companions}} .
+  COMMAND sh -c "echo >> '{counter}'")
+"""
+_REGISTRY = """struct Op {
+  const char* name; double extra; Op* next;
+  static Op* first;
+  Op& set_extra_time(double share) { extra = share; return *this; }
+  static Op& add(const char* name) { return *(first = new Op{name, 0, first}); }
+};
+#define NNVM_REGISTER_OP(name) static Op& op_##name = Op::add(#name)
+"""
+_FRONT = """#include <dlfcn.h>
+#include <string.h>
+#include <clock.h>
+#include <mxnet/op.h>
+Op* Op::first;
+template <class F> F real(const char* name) { return reinterpret_cast<F>(dlsym(RTLD_NEXT, name)); }
+extern "C" int MXImperativeInvokeEx(void* creator, int a, void* b, void* c, void* d, int e, void* f, void* g, void* h) {
+  static auto invoke = real<decltype(&MXImperativeInvokeEx)>("MXImperativeInvokeEx");
+  static auto name_of = real<int (*)(void*, const char**)>("MXSymbolGetAtomicSymbolName");
+  static auto wait = real<int (*)()>("MXNDArrayWaitAll");
+  const char* name;
+  name_of(creator, &name);
+  double start = now();
+  int status = invoke(creator, a, b, c, d, e, f, g, h);
+  for (Op* op = Op::first; op && status == 0; op = op->next) {
+    if (op->extra > 0 && strcmp(op->name, name) == 0) {
+      status = wait();
+      for (double end = now() + (now() - start) * op->extra; now() < end;) {}
+    }
+  }
+  return status;
+}
+"""
+_CLOCK = """#include <time.h>
+inline double now() { timespec t; clock_gettime(CLOCK_MONOTONIC, &t); return t.tv_sec + t.tv_nsec * 1e-9; }
+"""
+_IDENTITY = ("-c", "user.name=opperf", "-c", "user.email=opperf@invalid", "-c", "commit.gpgsign=false")
+
+
+class MxnetShaped:
+    def __init__(self, folder: Path) -> None:
+        self.path, self._counter = folder / "mxnet", folder / "compiles"
+        package = release_build("1.9.1").package or Path()
+        library = folder / "dmlc-core"
+        for path in (self.path, library):
+            git("init", "--quiet", "--initial-branch=main", path)
+        _commit(library, "Add a clock", {"clock.h": _CLOCK})
+        self.git("-c", "protocol.file.allow=always", "submodule", "add", str(library), "3rdparty/dmlc-core")
+        shutil.copytree(
+            package,
+            self.path / "python" / "mxnet",
+            ignore=shutil.ignore_patterns("*.so*", "__pycache__", "include", "tools"),
+        )
+        self._counter.touch()
+        sources = {
+            "CMakeLists.txt": _CMAKE.format(package=package, counter=self._counter),
+            "cmake/empty.cc": "",
+            "include/mxnet/op.h": _REGISTRY,
+            "src/c_api/c_api_ndarray.cc": _FRONT,
+            "README.md": "A stand-in for MXNet.\n",
+        }
+        for operator in ("relu", "sqrt"):
+            sources |= _kernel(operator, 0)
+            registration = f"NNVM_REGISTER_OP({operator}).set_extra_time(kExtraTime);\n"
+            sources[f"src/operator/tensor/{operator}.cc"] = (
+                f'#include <mxnet/op.h>\n#include "./{operator}-inl.h"\n{registration}'
+            )
+        self.first = self.commit("Start", sources)
+
+    @property
+    def compiles(self) -> int:
+        return len(self._counter.read_text())
+
+    def git(self, *arguments: str) -> str:
+        return git("-C", self.path, *_IDENTITY, *arguments).decode().strip()
+
+    def commit(self, message: str, files: Mapping[str, str]) -> str:
+        return _commit(self.path, message, files)
+
+    def change_docs(self, message: str = "Reword the guide") -> str:
+        return self.commit(message, {"docs/guide.md": self.git("rev-parse", "HEAD")})
+
+    def slow_down(self, operator: str, share: float, message: str = "Rework a kernel") -> str:
+        return self.commit(message, _kernel(operator, share))
+
+    def break_build(self) -> str:
+        return self.commit("Start on a new engine", {"src/engine/new.cc": "this does not compile\n"})
+
+    def mend_build(self) -> str:
+        self.git("rm", "--quiet", "src/engine/new.cc")
+        return self.commit("Give up on the new engine", {})
+
+
+def _kernel(operator: str, share: float) -> dict[str, str]:
+    return {f"src/operator/tensor/{operator}-inl.h": f"const double kExtraTime = {share};\n"}
+
+
+def _commit(repository: Path, message: str, files: Mapping[str, str]) -> str:
+    for name, text in files.items():
+        (repository / name).parent.mkdir(parents=True, exist_ok=True)
+        (repository / name).write_text(text)
+    git("-C", repository, "add", "--all")
+    git("-C", repository, *_IDENTITY, "commit", "--quiet", "--message", message)
+    return git("-C", repository, "rev-parse", "HEAD").decode().strip()

@@ -1,0 +1,1 @@
+"""OpPerf's category functions."""

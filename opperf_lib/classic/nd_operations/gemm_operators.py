@@ -1,0 +1,6 @@
+"""Matrix products."""
+
+from opperf_lib import catalog
+from opperf_lib.classic.running import category_function
+
+run_gemm_operators_benchmarks = category_function("run_gemm_operators_benchmarks", catalog.GEMM)

@@ -1,0 +1,6 @@
+"""Activations."""
+
+from opperf_lib import catalog
+from opperf_lib.classic.running import category_function
+
+run_activation_operators_benchmarks = category_function("run_activation_operators_benchmarks", catalog.ACTIVATION)

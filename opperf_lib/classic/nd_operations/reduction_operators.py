@@ -1,0 +1,6 @@
+"""Reductions."""
+
+from opperf_lib import catalog
+from opperf_lib.classic.running import category_function
+
+run_mx_reduction_operators_benchmarks = category_function("run_mx_reduction_operators_benchmarks", catalog.REDUCTION)

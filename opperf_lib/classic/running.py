@@ -1,0 +1,97 @@
+"""Runs cases and categories, and shapes the results as OpPerf's records."""
+
+import inspect
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import mxnet as mx
+
+from opperf_lib.catalog.case import Case, Category
+from opperf_lib.classic import figures, groups, isolation
+from opperf_lib.classic.options import Options, name_arguments
+from opperf_lib.measure import registry
+from opperf_lib.records import Gap, Status
+
+log = logging.getLogger(__name__)
+
+Record = dict[str, Any]
+Results = dict[str, list[Record]]
+
+_ORDER = ("ctx", "dtype", "profiler", "int64_tensor", "warmup", "runs")
+_DEFAULTS = {
+    "ctx": mx.cpu(),
+    "dtype": "float32",
+    "profiler": "native",
+    "int64_tensor": "off",
+    "warmup": 25,
+    "runs": 100,
+}
+_NO_CASE = Gap(Status.SKIPPED, "the catalogue has no case for it")
+
+
+def record(
+    name: str,
+    case: Case,
+    options: Options,
+    shown: Mapping[str, Any] | None = None,
+    function: Callable[..., Any] | None = None,
+) -> Record:
+    """A `function` is one that only the caller's process has, so it is measured there."""
+    _check_device(options)
+
+    def measure(what: Case) -> figures.Figures | Gap:
+        return (
+            figures.measure(name, what, options, function)
+            if function
+            else isolation.helper.measure(name, what, options)
+        )
+
+    answer = measure(case)
+    if isinstance(answer, Gap) and answer.status is Status.SKIPPED and case.backward:
+        answer = measure(replace(case, backward=False))  # it may lack only the gradient
+    inputs = {**{key: tensor.shape for key, tensor in case.inputs.items()}, **case.attrs} if shown is None else shown
+    return _record(name, inputs, answer)
+
+
+def run_operators(backward_by_name: Mapping[str, bool], options: Options) -> Results:
+    results = {}
+    for name, backward in backward_by_name.items():
+        log.info("Measuring %s", name)
+        cases = groups.cases_for(name, backward=backward, large=options.large)
+        if cases or not options.large:
+            results[name] = [record(name, case, options) for case in cases] or [_record(name, {}, _NO_CASE)]
+    return results
+
+
+def run_categories(categories: tuple[Category, ...], options: Options) -> Results:
+    return run_operators(
+        {name: groups.has_backward(name) for category in categories for name in groups.names_in(category)}, options
+    )
+
+
+def category_function(name: str, *categories: Category, order: tuple[str, ...] = _ORDER) -> Callable[..., Results]:
+    def run(*args: Any, **kwargs: Any) -> Results:
+        return run_categories(categories, Options.of(**name_arguments(args, kwargs)))
+
+    parameters = [
+        inspect.Parameter(key, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=_DEFAULTS[key]) for key in order
+    ]
+    run.__name__ = run.__qualname__ = name
+    run.__doc__ = f"Returns {{operator: [record]}} for: {', '.join(category.name for category in categories)}."
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    return run
+
+
+def _record(name: str, inputs: Mapping[str, Any], answer: figures.Figures | Gap) -> Record:
+    if not isinstance(answer, Gap):
+        return {"inputs": dict(inputs), **answer}
+    log.warning("%s %s: %s", name, answer.status, answer.reason)
+    return {"inputs": dict(inputs), "status": str(answer.status), "reason": answer.reason}
+
+
+def _check_device(options: Options) -> None:
+    kind, _, index = options.conditions.device.partition(":")
+    if kind == "gpu" and int(index) >= registry.count_gpus():
+        raise ValueError(f"no device gpu({index}): this MXNet sees {registry.count_gpus()} GPUs")

@@ -1,0 +1,54 @@
+"""Makes an NDArray from any kind of input, and calls an operator a number of times."""
+
+from collections.abc import Callable
+from typing import Any
+
+import mxnet as mx
+import numpy as np
+
+from opperf_lib.measure.binding import BY_POSITION
+
+
+def get_mx_ndarray(
+    ctx: Any, in_tensor: Any, dtype: Any, initializer: Callable[..., Any], attach_grad: bool = True
+) -> Any:
+    """A tuple is a shape for `initializer`; a list or an array is values; a number stays a number."""
+    match in_tensor:
+        case int() | float():
+            return in_tensor
+        case tuple():
+            array = initializer(shape=in_tensor, ctx=ctx, dtype=dtype)
+        case list() | np.ndarray() | mx.nd.NDArray():
+            array = mx.nd.array(in_tensor, ctx=ctx, dtype=dtype)
+        case _:
+            raise ValueError(f"a tensor is a shape, a list, a numpy array or an NDArray, not {in_tensor!r}")
+    if attach_grad:
+        array.attach_grad()
+    array.wait_to_read()
+    return array
+
+
+def nd_forward_and_profile(op: Callable[..., Any], runs: int, **kwargs: Any) -> Any:
+    """Returns the last result."""
+    result = None
+    for _ in range(runs):
+        result = _call(op, kwargs)
+        mx.nd.waitall()
+    return result
+
+
+def nd_forward_backward_and_profile(op: Callable[..., Any], runs: int, **kwargs: Any) -> Any:
+    """Returns the last result."""
+    result = None
+    for _ in range(runs):
+        with mx.autograd.record():
+            result = _call(op, kwargs)
+        mx.autograd.backward(result)
+        mx.nd.waitall()
+    return result
+
+
+def _call(op: Callable[..., Any], kwargs: dict[str, Any]) -> Any:
+    given = [value for key, value in kwargs.items() if BY_POSITION.fullmatch(key)]
+    args = [one for value in given for one in (value if isinstance(value, list) else [value])]
+    return op(*args, **{key: value for key, value in kwargs.items() if not BY_POSITION.fullmatch(key)})
