@@ -27,7 +27,7 @@ _ALSO_UNDER = {
 }
 # OpPerf goes backward where `_backward_<name>` is registered, with these exceptions. The python
 # profiler's one figure spans both passes, so old tables compare only under the same rule.
-_ALWAYS_BACKWARD = {"add_n", "concat", "Custom", "linalg_potrf", "pad", "split", "stack"}
+_ALWAYS_BACKWARD = {"add_n", "concat", "Custom", "pad", "split", "stack"}
 _NEVER_BACKWARD = {
     "Embedding",
     "gather_nd",
@@ -55,7 +55,7 @@ def cases_for(name: str, *, backward: bool, large: bool) -> list[Case]:
     operator = ALIASES.get(name, name)
     cases = [case for case in catalog.suite_cases(Suite.LARGE if large else Suite.FULL) if case.operator == operator]
     if not large:
-        cases = USUAL_CASES.get(operator, cases)
+        cases = USUAL_CASES.get(name) or USUAL_CASES.get(operator, cases)
     return [
         replace(
             case, operator=name, backward=backward and case.backward, train=case.train or (backward and case.backward)

@@ -8,7 +8,7 @@ from typing import Any
 from opperf_lib import catalog
 from opperf_lib.catalog.borrowing import tensors_for
 from opperf_lib.catalog.case import Case, Category, Shape
-from opperf_lib.catalog.shorthand import case
+from opperf_lib.catalog.shorthand import case, indices
 
 _DATA = ((1024, 1024), (10000, 1), (10000, 100))
 _OPERANDS = ((1024, 1024), (10000, 10), (10000, 1))
@@ -37,6 +37,9 @@ def _unary() -> Iterator[Case]:
 def _binary() -> Iterator[Case]:
     for operator in _operators(catalog.BROADCAST, catalog.ELEMENTWISE) | {"reshape_like"}:
         yield from (_case(operator, {"lhs": shape, "rhs": shape}) for shape in _OPERANDS)
+    yield _case("ElementWiseSum", {"args": _DATA[0]})
+    for shape in _DATA:
+        yield case("choose_element_0index", {"data": shape, "index": indices((1, shape[1]), shape[0])}, axis=0)
 
 
 def _reductions() -> Iterator[Case]:

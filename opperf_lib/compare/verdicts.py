@@ -1,5 +1,6 @@
 """From what the pairs saw to a verdict. Pure decisions: no process, no clock."""
 
+import math
 import re
 import statistics
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from opperf_lib.records import Gap, OutputSummary, Status
 
 _CONFIRMATIONS = 2  # processes in which a case must fail before that counts
 _PEAKS_TO_ALARM = 3
+_PAIRS_TO_TELL = 8
 _OUTPUT_TOLERANCE = {"float16": 2e-2}
 _USUAL_OUTPUT_TOLERANCE = 1e-3
 
@@ -77,7 +79,9 @@ def judge_time(log_ratios: Sequence[float], rules: Rules, timings: int) -> Judge
     strict = intervals.ratio_interval(log_ratios, intervals.alarm_error(timings, rules.most_pairs))
     past_threshold = max(strict.ratio, 1 / strict.ratio) > 1 + rules.threshold
     if pairs >= PAIRS_TO_ALARM and past_threshold and not strict.low <= 1 <= strict.high:
-        return Judgement(Verdict.WORSE if strict.ratio > 1 else Verdict.BETTER, True, strict)
+        # Shown already, but an interval such as 1.4 to 20 says little, and a few more pairs mend it.
+        telling = pairs >= _PAIRS_TO_TELL or not strict.low <= math.sqrt(strict.ratio) <= strict.high
+        return Judgement(Verdict.WORSE if strict.ratio > 1 else Verdict.BETTER, telling, strict)
     usual = intervals.ratio_interval(log_ratios, intervals.clearing_error(pairs, rules.most_pairs))
     if max(usual.high, 1 / usual.low) < 1 + 2 * rules.threshold:
         # An estimate past the threshold may yet be shown, and that is tested first.

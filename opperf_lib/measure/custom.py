@@ -1,11 +1,16 @@
 """The operator in Python that the cases of `Custom` call."""
 
 import functools
+import os
 from typing import Any
 
 import mxnet as mx
 
+from opperf_lib.catalog.case import Case
 from opperf_lib.catalog.categories.misc import CUSTOM_OP_TYPE
+from opperf_lib.measure.gaps import Unsupported
+
+_IMPORTED_IN = os.getpid()
 
 
 class _AddOne(mx.operator.CustomOp):  # type: ignore[misc]
@@ -21,6 +26,14 @@ class _AddOneProperties(mx.operator.CustomOpProp):  # type: ignore[misc]
         return _AddOne()
 
 
+def provide_for(case: Case) -> None:
+    if case.attrs.get("op_type") != CUSTOM_OP_TYPE:
+        return
+    if mx.__version__.startswith("1.4.") and os.getpid() != _IMPORTED_IN:
+        raise Unsupported("MXNet 1.4 hangs on an operator written in Python once the process has forked")
+    _register()
+
+
 @functools.cache
-def register() -> None:
+def _register() -> None:
     mx.operator.register(CUSTOM_OP_TYPE)(_AddOneProperties)

@@ -10,6 +10,7 @@ from opperf_lib.measure.workload import Pass
 _HARMLESS_FAULTS = 8  # pages; Python's own small objects cause a few now and then
 _QUIET_CALLS = 2
 _SLOW_CALL = 0.005  # seconds; one quiet call this long is proof enough
+_OUTLASTS_CACHES = 0.003  # seconds; in a longer call, filling them is a small share
 _MOST_WARM_CALLS = 30
 _MOST_WARM_SECONDS = 0.5
 
@@ -36,7 +37,9 @@ def time_calls(step: Pass, *, seconds: float = 0.0, least: int = 1) -> list[floa
 
 
 def time_block(step: Pass, seconds: float) -> float:
-    return statistics.median(time_calls(step, seconds=seconds))
+    """The other build has just emptied the caches, so a short first call only fills them again."""
+    [first] = time_calls(step)
+    return first if first > _OUTLASTS_CACHES else statistics.median(time_calls(step, seconds=seconds - first))
 
 
 def warm_up(step: Pass) -> None:

@@ -35,7 +35,7 @@ class Workload:
 
     @classmethod
     def of(cls, case: Case, conditions: Conditions, function: Callable[..., Any] | None = None) -> "Workload":
-        custom.register()
+        custom.provide_for(case)
         bound = binding.bind(case, conditions, function)
         context = registry.context_of(conditions.device)
         arrays, differentiable, originals = {}, [], []

@@ -80,7 +80,7 @@ def title(finding: Finding) -> str:
     if finding.operator is None:
         direction = "more" if finding.verdict is Verdict.WORSE else "less"
         return f"Every call costs about {amount(abs(finding.typical_gain), Metric.TIME_FORWARD)} {direction}"
-    return f"{finding.operator} {change(finding.results[0])}"
+    return f"{finding.operator} {change(finding.results[0])}{' per call' if finding.cost is Cost.PER_CALL else ''}"
 
 
 def where_to_look(finding: Finding) -> str:

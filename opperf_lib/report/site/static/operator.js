@@ -70,7 +70,7 @@
   function caseCard(series, revisions, metricName) {
     const changes = series.changes.toSorted((one, other) => other.head - one.head).map((change) =>
       element("li", {}, element("details", { open: change.state === "open" },
-        element("summary", {}, changeText(change),
+        element("summary", { className: "change" }, changeText(change),
           ` in ${revisions[change.head].name}, against ${revisions[change.base].name}: ${change.state}`),
         change.commands.map(command))));
     const chart = element("div", { className: "chart", role: "img", ariaLabel: `${metricName} of ${series.case} by revision` });
