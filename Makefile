@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+export PATH := $(PATH):$(CURDIR)/.venv/tools/bin
+
 .PHONY: run test lint bench
 
 run: .venv/installed
 	$(BIN)/opperf track
 
 test: lint
+	sh tests/install_tools.sh
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: .venv/installed-dev

@@ -1,6 +1,7 @@
 """How often `opperf compare` cries wolf, how much it misses, and how long it takes."""
 
 import itertools
+import os
 import random
 import shutil
 import statistics
@@ -29,13 +30,15 @@ _FAULTS = [("slower", 0.10)] * 6 + [("slower", 0.25)] * 3 + [("memory", 4_000_00
 
 
 def itself_core(scratch: Path) -> Iterator[str]:
-    return _against_a_copy(scratch, "core", runs=15)
+    return _against_a_copy(scratch, "core", runs=5)
 
 
 def itself_loaded(scratch: Path) -> Iterator[str]:
-    with subprocess.Popen([sys.executable, "-c", "while True: bytearray(50_000_000)"]) as load:
+    """Held to one core with taskset, it counts on other work to load the rest."""
+    spinner = "while True: bytearray(50_000_000)" if len(os.sched_getaffinity(0)) > 1 else ""
+    with subprocess.Popen([sys.executable, "-c", spinner]) as load:
         try:
-            yield from _against_a_copy(scratch, "core", runs=5)
+            yield from _against_a_copy(scratch, "core", runs=15)
         finally:
             load.kill()
 

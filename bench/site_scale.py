@@ -51,8 +51,8 @@ def long_history(scratch: Path) -> Iterator[str]:
     yield f"asv's publish {asv_seconds[0]:.0f} s; our pages add {ours / asv_seconds[0]:.2f} of that; the front page loads {loaded / 1e6:.2f} MB"
 
 
-def simulate(scratch: Path, revisions: int) -> Workspace:
-    """Noisy series with a step now and then, in asv's format, each revision judged."""
+def simulate(scratch: Path, revisions: int, *, judged: bool = True) -> Workspace:
+    """Noisy series with a step now and then, in asv's format."""
     stream = "".join(
         f"commit refs/heads/main\ncommitter opperf <> {1_700_000_000 + 3600 * at} +0000\ndata 11\nChange {at:04}\n"
         for at in range(revisions)
@@ -90,10 +90,10 @@ def simulate(scratch: Path, revisions: int) -> Workspace:
     }
     for base, head in itertools.pairwise([None, *space.history]):
         assert head
-        judged = dict(same)
+        found = dict(same)
         if draw.random() < _CHANGES_PER_REVISION:
             key, ratio = draw.choice(list(levels)), draw.choice((0.6, 1.5))
-            judged[key] = replace(
+            found[key] = replace(
                 same[key],
                 verdict=Verdict.WORSE if ratio > 1 else Verdict.BETTER,
                 ratio=ratio,
@@ -120,7 +120,7 @@ def simulate(scratch: Path, revisions: int) -> Workspace:
             "results": rows,
         }
         space.result_file(head.hash).write_text(json.dumps(whole))
-        if base:
+        if base and judged:
             builds: dict[str, Any] = {
                 side: BuildInfo(one.name, "1.9.1", one.hash, ()) for side, one in (("base", base), ("head", head))
             }
@@ -129,7 +129,7 @@ def simulate(scratch: Path, revisions: int) -> Workspace:
                 **builds,
                 threshold=0.05,
                 memory_floor=0,
-                results=tuple(judged.values()),
+                results=tuple(found.values()),
             )
             verdicts = journal.Verdicts(
                 base=base.hash,

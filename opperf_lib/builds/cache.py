@@ -47,14 +47,14 @@ def hold(lock_file: Path, waiting_for: str) -> Iterator[None]:
 
 def hold_machine() -> contextlib.AbstractContextManager[None]:
     """Held to measure and to compile, since either would disturb another run's timings."""
-    return hold(root() / "locks" / "machine", "measuring or compiling")
+    return hold(root() / "machine.lock", "measuring or compiling")
 
 
 def entry(kind: str, key: str, fill: Callable[[Path], None]) -> Path:
     """The folder for this key, which `fill` makes if it is missing, unfinished or damaged."""
     folder = root() / kind / key
     if not is_whole(folder):
-        with hold(root() / "locks" / f"{kind}-{key}", f"preparing {key}"):
+        with hold(root() / kind / f".{key}.lock", f"preparing {key}"):
             if not is_whole(folder):
                 _make(folder, fill)
     with contextlib.suppress(OSError):  # a read-only cache still serves

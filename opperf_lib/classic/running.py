@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -51,8 +52,7 @@ def record(
     answer = measure(case)
     if isinstance(answer, Gap) and answer.status is Status.SKIPPED and case.backward:
         answer = measure(replace(case, backward=False))  # it may lack only the gradient
-    inputs = {**{key: tensor.shape for key, tensor in case.inputs.items()}, **case.attrs} if shown is None else shown
-    return _record(name, inputs, answer)
+    return _record(name, _inputs_of(case) if shown is None else shown, answer)
 
 
 def run_operators(backward_by_name: Mapping[str, bool], options: Options) -> Results:
@@ -61,7 +61,11 @@ def run_operators(backward_by_name: Mapping[str, bool], options: Options) -> Res
         log.info("Measuring %s", name)
         cases = groups.cases_for(name, backward=backward, large=options.large)
         if cases or not options.large:
-            results[name] = [record(name, case, options) for case in cases] or [_record(name, {}, _NO_CASE)]
+            records = [record(name, case, options) for case in cases] or [_record(name, {}, _NO_CASE)]
+            # A case written for another release's form of the operator is no concern of this one's report.
+            results[name] = [
+                one for one in records if f"in MXNet {mx.__version__}" not in one.get("reason", "")
+            ] or records
     return results
 
 
@@ -82,6 +86,12 @@ def category_function(name: str, *categories: Category, order: tuple[str, ...] =
     run.__doc__ = f"Returns {{operator: [record]}} for: {', '.join(category.name for category in categories)}."
     vars(run)["__signature__"] = inspect.Signature(parameters)
     return run
+
+
+def _inputs_of(case: Case) -> Record:
+    shapes = {key: tensor.shape for key, tensor in case.inputs.items()}
+    numbered = [shapes.pop(key) for key in list(shapes) if re.fullmatch(r"args\d+", key)]
+    return {**({"args": numbered} if numbered else {}), **shapes, **case.attrs}
 
 
 def _record(name: str, inputs: Mapping[str, Any], answer: figures.Figures | Gap) -> Record:

@@ -31,7 +31,7 @@ def _unary() -> Iterator[Case]:
         yield from (_case(operator, {"data": shape}) for shape in _DATA)
     for operator, (shape, dtype) in itertools.product(casts, zip(_DATA, ("float32", "int32", "float32"), strict=True)):
         yield _case(operator, {"data": shape}, dtype=dtype)
-    yield from (_case("amp_multicast", {"args": shape}, num_outputs=1) for shape in _DATA[:2])
+    yield from (_case("amp_multicast", {"args0": shape}, num_outputs=1) for shape in _DATA[:2])
 
 
 def _binary() -> Iterator[Case]:
@@ -44,9 +44,7 @@ def _binary() -> Iterator[Case]:
 
 def _reductions() -> Iterator[Case]:
     for operator in _operators(catalog.REDUCTION) - {"moments"}:
-        yield from (
-            _case(operator, {"data": shape}, axis=axis) for shape, axis in zip(_DATA, ((), 0, (0, 1)), strict=True)
-        )
+        yield from (_case(operator, {"data": shape}, axis=0) for shape in _DATA)
 
 
 def _products() -> Iterator[Case]:

@@ -213,7 +213,9 @@ class _Tracker:
                 continue
             try:
                 builds = [workspace.locator.build_commit(commit.hash, commit.name) for commit in (base, head)]
-                comparison = compare(builds[0], builds[1], plan, conditions, settings.track_rules, progress=self.progress)
+                comparison = compare(
+                    builds[0], builds[1], plan, conditions, settings.track_rules, progress=self.progress
+                )
             except BuildFailed as error:
                 log.warning("%s", error)
                 return False

@@ -1,0 +1,79 @@
+# Measures what is new, keeps the results on the branch opperf-results, and publishes the site.
+# In the repository's settings, set the source of Pages to "GitHub Actions".
+name: opperf nightly
+
+on:
+  push:
+    branches: ["main"]
+  workflow_dispatch:
+
+permissions: {}
+
+concurrency:
+  group: opperf-nightly
+
+defaults:
+  run:
+    shell: bash
+    working-directory: "."
+
+jobs:
+  track:
+    runs-on: "ubuntu-latest"
+    timeout-minutes: 355
+    permissions:
+      contents: write
+    outputs:
+      status: ${{ steps.track.outputs.status }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          ref: "main"
+          fetch-depth: 0
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - name: Install opperf
+        run: python -m pip install .
+      - name: Fetch the results
+        run: |
+          git worktree prune
+          git config user.name opperf
+          git config user.email opperf@invalid
+          start=$(git rev-parse --verify --quiet origin/opperf-results) ||
+            start=$(git commit-tree -m "Start the results" "$(git mktree </dev/null)")
+          git worktree add --detach results "$start"
+      - name: Track
+        id: track
+        run: |
+          status=0
+          opperf track --max-time 5h || status=$?
+          echo "status=$status" >>"$GITHUB_OUTPUT"
+      - name: Save the results
+        if: always() && steps.track.outcome != 'skipped'
+        run: |
+          cd results
+          git add --all
+          git diff --cached --quiet || git commit --message "Add results"
+          git push origin HEAD:refs/heads/opperf-results
+      - uses: actions/upload-pages-artifact@v3
+        with:
+          path: "./.asv/html"
+
+  publish:
+    needs: track
+    runs-on: ubuntu-latest
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deploy.outputs.page_url }}
+    steps:
+      - uses: actions/deploy-pages@v4
+        id: deploy
+      - name: Fail on a new finding, now that all is saved and published
+        working-directory: .
+        env:
+          STATUS: ${{ needs.track.outputs.status }}
+        run: exit "$STATUS"

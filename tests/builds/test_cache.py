@@ -1,0 +1,96 @@
+import errno
+import multiprocessing
+import socket
+import time
+from pathlib import Path
+
+import pytest
+
+from opperf_lib import files
+from opperf_lib.builds import cache, releases
+from opperf_lib.builds.locate import Locator
+from opperf_lib.errors import BadInput, CannotMeasure, explain
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPPERF_CACHE", str(tmp_path))
+    return tmp_path
+
+
+def fill(folder):
+    with (folder.parent / "fills").open("a") as count:
+        count.write("x")
+    time.sleep(0.1)
+    (folder / "library").write_text("whole")
+
+
+def test_a_damaged_entry_is_made_again(empty_cache, caplog):
+    (cache.entry("things", "one", fill) / "library").write_text("cut")
+    assert (cache.entry("things", "one", fill) / "library").read_text() == "whole"
+    assert "is damaged" in caplog.text
+
+
+def test_two_runs_at_once_make_an_entry_once(empty_cache):
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        pool.starmap(cache.entry, [("things", "one", fill)] * 2)
+    assert (empty_cache / "things/fills").read_text() == "x"
+
+
+def test_trimming_removes_what_was_used_longest_ago(empty_cache):
+    for key in [*"abcdefgh", "a"]:
+        cache.entry("things", key, fill)
+        time.sleep(0.01)
+    cache.trim(("things",), most_bytes=1)
+    assert sorted(path.parent.name for path in empty_cache.glob("things/*/library")) == list("adefgh")
+
+
+def test_a_full_disk_leaves_the_old_file_and_says_so(tmp_path, monkeypatch):
+    file = tmp_path / "result.json"
+    file.write_text("old")
+    monkeypatch.setattr(files.uuid, "uuid4", lambda: type("Fixed", (), {"hex": "full"}))
+    (tmp_path / ".full.draft").symlink_to("/dev/full")
+    with pytest.raises(OSError, match=r"result\.json") as caught:
+        files.write_whole(file, "new")
+    assert (caught.value.errno, file.read_text()) == (errno.ENOSPC, "old")
+    assert "Free some space" in explain(caught.value)
+
+
+@pytest.fixture
+def dead_index():
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        yield {
+            "PIP_INDEX_URL": f"http://127.0.0.1:{unanswered.getsockname()[1]}/",
+            "PIP_EXTRA_INDEX_URL": "",
+            "PIP_CONFIG_FILE": "/dev/null",
+        }
+
+
+def test_a_silent_index_is_one_message_and_cached_builds_need_none(opperf, crew, dead_index, tmp_path):
+    assert "0 missing" in opperf("coverage", "1.9.1", **dead_index).stdout
+    said = opperf("coverage", "1.9.1", expect=(3,), OPPERF_CACHE=str(tmp_path / "empty"), **dead_index).stderr
+    assert "Check the network and pip's index settings" in said
+
+
+def test_half_a_wheel_is_named(tmp_path):
+    (tmp_path / "mxnet.whl").write_bytes(b"PK\x03\x04 and no more")
+    with pytest.raises(BadInput, match="not a whole wheel"):
+        Locator().build(str(tmp_path / "mxnet.whl"))
+
+
+def test_a_platform_without_wheels_is_told_what_to_do():
+    with pytest.raises(CannotMeasure, match="Linux on aarch64.*your own build"):
+        releases.check_platform("Linux", "aarch64")
+
+
+def test_the_release_history_has_the_same_hashes_everywhere():
+    history = releases.history().history("main")
+    assert [commit.name for commit in history] == list(releases.RELEASES)
+    assert history[-1].hash == "62baa1c5695d2da7a90f2fcfba34939a02573316"
+
+
+def test_a_stray_library_is_not_measured_in_the_builds_place(opperf):
+    stray = Path(releases.release_build("1.9.0").package)
+    said = opperf("coverage", "1.9.1", expect=(3,), LD_LIBRARY_PATH=str(stray)).stderr
+    assert "MXNet loaded" in said

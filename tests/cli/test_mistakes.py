@@ -1,0 +1,35 @@
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("comapre a b", 'Did you mean "compare"'),
+        ("run --thredas 2", "--threads"),
+        ("run 1.9.2", 'no build "1.9.2". Did you mean "1.9.'),
+        ("run 1.9.1 --suite ful", 'Did you mean "full"'),
+        ("run 1.9.1 --dtype flaot32", 'Did you mean "float32"'),
+        ("run 1.9.1 --device tpu", "use cpu, gpu"),
+        ("run 1.9.1 --metric time_foward", 'Did you mean "time_forward"'),
+        ("run 1.9.1 -o report.txt", "the ending chooses the format"),
+        ("run 1.9.1 --cases nowhere.toml", "nowhere.toml: No such file"),
+        ("run 1.9.1 --model net.json", "--model and --shape go together"),
+        ("compare 1.9.0", "two builds"),
+        ("compare 1.9.0 1.9.1 --threshold 5", 'Did you mean "5%"'),
+        ("compare 1.9.0 1.9.1 --affected", "needs revisions"),
+        ("bisect 1.9.1 1.4.1", "older, good revision first"),
+        ("track", "opperf init DIR"),
+        ("track --max-time soon", "90s, 20m or 5h"),
+        ("init here --repo .", "not the top of a git repository"),
+    ],
+)
+def test_a_mistake_gets_its_cause_and_exit_code_2(opperf, arguments, message):
+    done = opperf(*arguments.split(), expect=(2,))
+    assert message in done.stderr
+    assert done.stdout == ""
+
+
+def test_list_says_how_many_cases_it_left_out(report):
+    everything, pooling = report("list", "--suite", "full"), report("list", "--category", "pooling")
+    assert everything["left_out"] == 0
+    assert pooling["left_out"] == len(everything["cases"]) - len(pooling["cases"])

@@ -1,0 +1,125 @@
+import math
+import random
+
+import pytest
+
+from opperf_lib.compare import intervals
+from opperf_lib.compare.verdicts import (
+    Observation,
+    Rules,
+    Verdict,
+    judge_gaps,
+    judge_memory,
+    judge_time,
+    parse_threshold,
+)
+from opperf_lib.errors import BadInput
+from opperf_lib.records import Gap, Status
+
+
+def steady(draw):
+    return draw.gauss(0, 0.03)
+
+
+def drifting(draw):
+    """The machine's speed wanders by the pair, and noise grows with it."""
+    return draw.gauss(0, 0.01 + 0.05 * draw.random())
+
+
+def two_speeds(draw):
+    return draw.gauss(0, 0.02) + math.log(1.12) * ((draw.random() < 0.3) - (draw.random() < 0.3))
+
+
+def outlying_processes(draw):
+    return draw.gauss(0, 0.02) + math.log(2) * ((draw.random() < 0.04) - (draw.random() < 0.04))
+
+
+NOISES = pytest.mark.parametrize("noise", [steady, drifting, two_speeds, outlying_processes])
+
+
+def run_until_settled(draw, noise, ratio, timings=50):
+    seen = []
+    for _ in range(Rules.most_pairs):
+        seen.append(math.log(ratio) + noise(draw))
+        if (judgement := judge_time(seen, Rules(), timings)).settled:
+            break
+    return judgement
+
+
+@NOISES
+@pytest.mark.parametrize("pairs", [4, 8, 20])
+def test_a_95_percent_interval_holds_its_coverage(noise, pairs):
+    draw = random.Random(1)
+    found = [intervals.ratio_interval([noise(draw) for _ in range(pairs)], 0.05) for _ in range(1000)]
+    assert sum(one.low <= 1 <= one.high for one in found) >= 935
+
+
+@NOISES
+def test_the_interval_that_clears_a_case_holds_90_percent_over_all_looks(noise):
+    draw, held = random.Random(2), 0
+    for _ in range(300):
+        seen = [noise(draw) for _ in range(20)]
+        looks = (intervals.ratio_interval(seen[:count], intervals.clearing_error(count, 20)) for count in range(3, 21))
+        held += all(one.low <= 1 <= one.high for one in looks)
+    assert held >= 270
+
+
+@NOISES
+def test_at_most_one_report_in_twenty_has_a_false_alarm(noise):
+    draw = random.Random(3)
+    reports = [[run_until_settled(draw, noise, 1.0).verdict for _ in range(50)] for _ in range(60)]
+    assert sum(Verdict.WORSE in report or Verdict.BETTER in report for report in reports) <= 3
+
+
+@pytest.mark.parametrize(("ratio", "verdict"), [(1.1, Verdict.WORSE), (1 / 1.1, Verdict.BETTER), (1.02, Verdict.SAME)])
+def test_a_change_is_found_and_one_under_the_threshold_is_not(ratio, verdict):
+    draw = random.Random(4)
+    assert sum(run_until_settled(draw, steady, ratio).verdict is verdict for _ in range(200)) >= 190
+
+
+def test_noise_that_hides_twice_the_threshold_is_unsure_and_says_what_it_could_detect():
+    judgement = judge_time([0.4, -0.4] * 10, Rules(), 50)
+    assert judgement.verdict is Verdict.UNSURE
+    assert judgement.detectable > 1.5
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "verdict"),
+    [
+        ([4e6] * 3, [8e6] * 3, Verdict.WORSE),
+        ([0] * 3, [1e6] * 3, Verdict.WORSE),
+        ([8e6] * 3, [4e6] * 3, Verdict.BETTER),
+        ([4], [4000], Verdict.SAME),
+        ([4e6], [4.1e6], Verdict.SAME),
+        ([4e6], [8e6], Verdict.UNSURE),
+        ([4e6, 8e6, 4e6], [8e6] * 3, Verdict.UNSURE),
+    ],
+)
+def test_memory_must_pass_the_threshold_and_the_floor_every_time(base, head, verdict):
+    assert judge_memory(base, head, Rules()).verdict is verdict
+
+
+FAILED, SKIPPED = Gap(Status.FAILED, "crashed"), Gap(Status.SKIPPED, "no such operator")
+
+
+@pytest.mark.parametrize(
+    ("pairs", "verdict"),
+    [
+        ([(1, FAILED)], Verdict.UNSURE),
+        ([(1, FAILED), (1, FAILED)], Verdict.BROKEN),
+        ([(1, SKIPPED), (1, SKIPPED)], Verdict.BROKEN),
+        ([(SKIPPED, 1), (SKIPPED, 1)], Verdict.NEW),
+        ([(SKIPPED, SKIPPED)], Verdict.SKIPPED),
+        ([(1, FAILED), (1, 1)], None),
+        ([(1, FAILED), (FAILED, 1), (1, FAILED), (1, 1)], None),
+    ],
+)
+def test_a_case_is_broken_only_if_it_fails_again_and_only_on_head(pairs, verdict):
+    judgement = judge_gaps([Observation(*pair) for pair in pairs])
+    assert (judgement and judgement.verdict) == verdict
+
+
+@pytest.mark.parametrize("text", ["5", "0.05", "1.05"])
+def test_a_bare_threshold_is_refused_with_a_hint(text):
+    with pytest.raises(BadInput, match='Did you mean "5%"'):
+        parse_threshold(text)

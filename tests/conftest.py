@@ -1,0 +1,86 @@
+import functools
+import os
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+from bench import commands
+from bench.stand_ins.planting import planted_copy
+from bench.stand_ins.repository import MxnetShaped
+from opperf_lib.builds import cache
+from opperf_lib.builds.releases import release_build
+from opperf_lib.records import Conditions
+from opperf_lib.runner.crew import Crew
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+DOWNLOADS = {kind: cache.root() / kind for kind in ("environments", "releases", "scripts")}
+
+
+def new_cache(folder):
+    """Empty but for the downloads, and with a lock of its own, so that tests run side by side."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for kind, shared in DOWNLOADS.items():
+        shared.mkdir(parents=True, exist_ok=True)
+        (folder / kind).symlink_to(shared)
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    folder = new_cache(tmp_path_factory.mktemp("cache"))
+    os.environ["OPPERF_CACHE"] = str(folder)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def opperf(tmp_path):
+    return functools.partial(commands.call, "opperf", cwd=tmp_path)
+
+
+@pytest.fixture
+def report(tmp_path):
+    return functools.partial(commands.report, cwd=tmp_path)
+
+
+@pytest.fixture(scope="session")
+def crew(own_cache):
+    with Crew(release_build("1.9.1"), Conditions()) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def faulty(tmp_path_factory, own_cache):
+    faults = {
+        "relu": ("slower", 2.0),
+        "sqrt": ("memory", 4_000_000),
+        "sin": ("raise", 0),
+        "cos": ("abort", 0),
+        "tan": ("hang", 0),
+        "exp": ("print", 0),
+        "square": ("scale", 2),
+    }
+    folder = planted_copy(tmp_path_factory.mktemp("faulty"), faults)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def fork(tmp_path_factory, own_cache):
+    """Each attribute but `repository` is a commit, in the order given."""
+    repository = MxnetShaped(tmp_path_factory.mktemp("fork") / "a föld er")
+    return SimpleNamespace(
+        repository=repository,
+        start=repository.first,
+        docs=repository.change_docs(),
+        broken=repository.break_build(),
+        mended=repository.mend_build(),
+        slowed=repository.slow_down("relu", 2, "Rework <img src=x onerror=alert(1)> relu"),
+        tip=repository.change_docs(),
+    )

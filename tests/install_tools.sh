@@ -1,0 +1,21 @@
+#!/bin/sh
+# Installs the programs that the tests drive, where they are missing and it can.
+set -eu
+missing=""
+command -v chromium >/dev/null || command -v chromium-browser >/dev/null || command -v google-chrome >/dev/null ||
+  missing="chromium"
+command -v c++ >/dev/null || missing="$missing g++"
+command -v cmake >/dev/null || missing="$missing cmake"
+if [ -n "$missing" ]; then
+  as_root=""
+  [ "$(id -u)" = 0 ] || as_root="sudo -n"
+  # shellcheck disable=SC2086
+  { $as_root apt-get update -qq && $as_root apt-get install -y -qq --no-install-recommends $missing; } >/dev/null || {
+    echo "The tests need: $missing. Install that, then run make test again." >&2
+    exit 1
+  }
+fi
+# Optional: without actionlint, one test is skipped.
+if ! command -v actionlint >/dev/null && command -v micromamba >/dev/null; then
+  micromamba create --yes --quiet --prefix "$PWD/.venv/tools" --channel conda-forge actionlint shellcheck >/dev/null || true
+fi

@@ -1,0 +1,143 @@
+import json
+import subprocess
+
+import pytest
+
+from opperf_lib import catalog, messages
+from opperf_lib.builds.releases import RELEASES, release_build
+from opperf_lib.catalog.aliases import ALIASES
+from opperf_lib.catalog.case import Suite
+from opperf_lib.catalog.coverage import coverage
+from opperf_lib.catalog.shorthand import case
+from opperf_lib.records import DTYPES, Conditions, Status
+from opperf_lib.runner.crew import Crew
+from opperf_lib.runner.process import NoAnswer
+
+RELU = catalog.CASES["relu/1024x1024"]
+PRELUDE = """
+import json, os, mxnet as mx
+from opperf_lib import catalog
+from opperf_lib.measure import timing
+from opperf_lib.measure.workload import Workload
+from opperf_lib.records import Conditions
+def workload(label): return Workload.of(catalog.CASES[label], Conditions())
+"""
+
+
+def in_build(script, release="1.9.1"):
+    build = release_build(release)
+    variables = build.environment(Conditions())
+    return json.loads(subprocess.check_output([build.python, "-P", "-c", PRELUDE + script], env=variables))
+
+
+def outputs(crew, one):
+    with crew.timing(one, backward=False) as session:
+        return session.ask(messages.Summarize())
+
+
+@pytest.mark.parametrize("tag", RELEASES)
+def test_each_release_is_covered_and_relu_peaks_at_its_output(tag, crew):
+    with Crew(release_build(tag), Conditions()) as other:
+        registry = other.ask(messages.ListOperators())
+        assert coverage(registry, catalog.OPERATORS).missing == ()
+        assert other.peak(RELU, backward=False) == pytest.approx(1024 * 1024 * 4, rel=0.01)
+        assert other.peak(RELU, backward=True) == pytest.approx(3 * 1024 * 1024 * 4, rel=0.01)
+        assert outputs(other, RELU) == outputs(crew, RELU)
+
+
+def test_the_aliases_are_those_of_the_registry(crew):
+    registry = crew.ask(messages.ListOperators())
+    assert all(registry[alias] == registry[operator] for alias, operator in ALIASES.items())
+    assert set(coverage(registry, catalog.OPERATORS).covered) <= catalog.OPERATORS | ALIASES.keys()
+
+
+@pytest.mark.parametrize("category", catalog.CATEGORIES, ids=lambda category: category.name)
+def test_every_case_runs_and_stays_finite(crew, category):
+    cases = [one for one in category.cases if one.suite is not Suite.LARGE]
+    lacking = crew.ask(messages.FindFaults(tuple(cases), Conditions()))
+    only_in_2 = (
+        "digamma",
+        "log_sigmoid",
+        "mish",
+        "masked_",
+        "quantized_",
+        "sample_categorical",
+        "/counts",
+        "_binomial",
+    )
+    assert all(any(part in label for part in only_in_2) for label in lacking)
+    for one in (one for one in cases if one.label not in lacking):
+        with crew.timing(one, backward=one.backward) as session:
+            assert session.ask(messages.CheckFinite()), one.label
+
+
+def test_an_update_in_place_starts_from_the_same_state_each_time():
+    first, last, untouched = in_build("""
+step = workload("sgd_mom_update/512x512").forward()
+first = step.results()[0].sum().asscalar()
+timing.time_calls(step, least=20)
+last = step.results()[0].sum().asscalar()
+step.run()
+print(json.dumps([float(first), float(last), float(step.results()[0].sum().asscalar())]))
+""")
+    assert first == last == untouched
+
+
+def test_each_backward_call_has_a_fresh_forward_so_dropout_keeps_its_mask():
+    shares = in_build("""
+step = workload("Dropout/train_512x512").backward()
+print(json.dumps([float((step.results()[0] == 0).mean().asscalar()) for _ in range(3)]))
+""")
+    assert shares == pytest.approx([0.5] * 3, abs=0.02)
+
+
+def test_a_fork_stops_page_faulting_once_the_holes_of_the_heap_are_filled():
+    """When the first figure is small too, `heap` is no longer needed."""
+    with_holes, filled = in_build("""
+from opperf_lib.measure import heap
+def faults():
+    read, write = os.pipe()
+    if not os.fork():
+        step = workload("tanh/1").forward()
+        timing.time_calls(step, least=3)
+        before = timing._page_faults()
+        timing.time_calls(step, least=10)
+        os.write(write, str(timing._page_faults() - before).encode())
+        os._exit(0)
+    return int(os.read(read, 20))
+print(json.dumps([faults(), heap.fill_holes() or faults()]))
+""")
+    assert filled < 30 < with_holes
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_the_dtype_is_really_used(crew, dtype):
+    request = messages.Peak(catalog.CASES["negative/1024x1024"], Conditions(dtype=dtype), backward=False)
+    assert crew.ask(request) == 2**20 * int("".join(filter(str.isdigit, dtype))) // 8
+
+
+@pytest.mark.parametrize(
+    ("one", "dtype", "backward", "status", "words"),
+    [
+        (catalog.CASES["mish/1"], "float32", False, Status.SKIPPED, 'no operator "mish" in MXNet 1.9.1'),
+        (catalog.CASES["linalg_gemm2/8x128x128"], "int32", False, Status.SKIPPED, "not in int32"),
+        (catalog.CASES["relu/65536x65536"], "float32", False, Status.SKIPPED, "int64 tensors"),
+        (RELU, "int32", True, Status.SKIPPED, "no input has a gradient"),
+        (case("all_finite", (4,)), "float32", True, Status.SKIPPED, "no gradient"),
+        (case("dot", {"lhs": (2, 3), "rhs": (4, 5)}), "float32", False, Status.FAILED, "shape error"),
+        (case("tile", (1000, 1000), reps=(1000, 1000)), "float32", False, Status.FAILED, "out of memory|larger than"),
+        (case("save", (4,)), "float32", False, Status.SKIPPED, 'no operator "save"'),
+        (case("op.ctypes.CDLL", (4,)), "float32", False, Status.SKIPPED, "no operator"),
+    ],
+)
+def test_what_a_build_lacks_is_skipped_and_what_raises_has_failed(crew, one, dtype, backward, status, words):
+    with pytest.raises(NoAnswer, match=words) as caught:
+        crew.ask(messages.Peak(one, Conditions(dtype=dtype), backward))
+    assert caught.value.gap.status is status
+
+
+def test_a_gpu_context_is_what_the_device_names():
+    assert in_build("""
+from opperf_lib.measure.registry import context_of
+print(json.dumps([str(context_of(device)) for device in ("cpu", "gpu", "gpu:1")]))
+""") == ["cpu(0)", "gpu(0)", "gpu(1)"]

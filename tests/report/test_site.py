@@ -1,0 +1,152 @@
+import contextlib
+import re
+import shutil
+import subprocess
+import time
+import xml.etree.ElementTree as ElementTree
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from bench.commands import PROGRAMS, call, workspace
+from bench.site_scale import simulate
+from tests.conftest import ROOT
+
+pytestmark = pytest.mark.xdist_group("site")
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
+    folder = shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path_factory.mktemp("site") / "perf")
+    for file in folder.rglob("*.*"):
+        file.write_text(file.read_text().replace("Pooling/fixture", f"Pooling/{MARKUP}"))
+    call("asv", "publish", cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        found = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+        yield playwright.chromium.launch(executable_path=found)
+
+
+@pytest.fixture
+def page(browser):
+    opened, trouble = browser.new_page(), []
+    opened.set_default_timeout(20_000)
+    opened.on(
+        "console", lambda message: message.type == "error" and trouble.append(f"{message.text} {message.location}")
+    )
+    opened.on("pageerror", trouble.append)
+    opened.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+    opened.route(
+        re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: (trouble.append(route.request.url), route.abort())
+    )
+    yield opened
+    opened.close()
+    assert trouble == []
+
+
+def front(folder):
+    return (folder / ".asv/html/index.html").as_uri()
+
+
+@contextlib.contextmanager
+def served(folder):
+    command = [*PROGRAMS["opperf"], "serve", "--port", "0"]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            yield server.stdout.readline().split()[1]
+        finally:
+            server.kill()
+
+
+def test_from_the_front_page_to_an_operator_another_metric_and_a_search(page, published):
+    page.goto(front(published))
+    expect(page.locator("h1")).to_contain_text("open regression")
+    expect(page.locator("#open")).to_contain_text(MARKUP)
+    page.locator("#open").get_by_role("link", name=re.compile("Pooling .* slower")).click()
+    expect(page.locator("h2").first).to_have_text(f"Pooling/{MARKUP}")
+    expect(page.locator(".chart .scatterlayer .point")).to_have_count(3)
+    expect(page.locator("main")).to_contain_text("opperf bisect 1.6.0 1.7.0 --op")
+    page.get_by_label("metric").select_option("peakmem_backward")
+    expect(page.locator("main")).to_contain_text("accepted")
+    page.reload()
+    expect(page.get_by_label("metric")).to_have_value("peakmem_backward")
+    page.get_by_label("Find an operator").fill("SOFTMAX")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("softmax")
+    page.go_back()
+    expect(page.locator("h1")).to_have_text("Pooling")
+
+
+def test_a_gap_is_explained(page, published):
+    page.goto(front(published).replace("index.html", "operator.html#op=im2col"))
+    expect(page.locator("main")).to_contain_text('No value for 1.6.0: skipped: no operator "im2col"')
+
+
+def test_two_revisions_stand_side_by_side(page, published):
+    page.goto(front(published))
+    page.locator("#open").get_by_role("link", name="side by side").click()
+    expect(page.locator("thead")).to_contain_text("1.6.01.7.0")
+    expect(page.locator("tbody")).to_contain_text(f"Pooling/{MARKUP}")
+    expect(page.locator("tbody")).to_contain_text("slower")
+
+
+def test_the_keyboard_reaches_the_first_finding(page, published):
+    page.goto(front(published))
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    for _ in range(12):
+        page.keyboard.press("Tab")
+        if "slower" in page.evaluate("document.activeElement.textContent"):
+            break
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("Pooling")
+
+
+@pytest.mark.parametrize("name", ["index", "changes", "operator", "revisions", "health"])
+def test_no_page_is_wider_than_a_phone(page, published, name):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(front(published).replace("index.html", f"{name}.html#op=Pooling"), wait_until="networkidle")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="without npm, asv's explorer needs the network")
+def test_asvs_explorer_is_one_link_away_and_works_offline(page, published):
+    with served(published) as address:
+        page.goto(address)
+        page.get_by_role("link", name="asv explorer").click()
+        page.get_by_role("link", name=re.compile("^time_forward")).first.click()
+        expect(page.locator("#main-graph canvas").first).to_be_visible()
+        expect(page.locator("#graphdisplay-navigation")).to_contain_text("onerror")
+        page.get_by_role("link", name="Benchmark list").click()
+        expect(page.locator("#summarylist-body")).to_contain_text("onerror")
+        assert page.locator("img[src=x]").count() == 0
+
+
+def test_the_feed_and_the_badge_are_well_formed(published):
+    feed = ElementTree.parse(published / ".asv/html/feed.xml")
+    [entry] = feed.findall("{*}entry")
+    assert entry.find("{*}title").text.startswith("1.7.0: Pooling")
+    assert "open regression" in "".join(ElementTree.parse(published / ".asv/html/badge.svg").getroot().itertext())
+
+
+def test_an_empty_history_says_so(page, tmp_path):
+    call("asv", "publish", cwd=workspace(tmp_path / "perf"))
+    page.goto(front(tmp_path / "perf"))
+    expect(page.locator("h1")).to_have_text("Nothing has been measured yet")
+    page.get_by_role("link", name="Side by side").click()
+    expect(page.locator("main")).to_contain_text("needs two measured revisions")
+
+
+def test_without_verdicts_asvs_steps_are_unconfirmed_and_a_dead_job_is_noticed(page, tmp_path):
+    folder = simulate(tmp_path, 30, judged=False).root
+    call("asv", "publish", cwd=folder)
+    page.clock.set_fixed_time(time.time() + 10 * 86400)
+    page.goto(front(folder))
+    expect(page.locator("h1")).to_contain_text("not judged yet")
+    expect(page.locator("#unconfirmed pre").first).to_contain_text("opperf track")
+    expect(page.locator("#stale")).to_contain_text("10 days ago")

@@ -1,0 +1,65 @@
+import shutil
+import subprocess
+
+import pytest
+
+from bench.commands import call, configure
+from bench.killing import CASES
+from bench.stand_ins.repository import MxnetShaped
+from opperf_lib.errors import BadInput
+from opperf_lib.tracking import scaffold
+from tests.conftest import ROOT
+from tests.tracking.actions import Service
+
+
+def test_this_repository_publishes_with_the_same_workflow():
+    written = scaffold.workflow("opperf-nightly.yml", ".", "main", scaffold.DEFAULT_RUNNER, of_releases=True)
+    assert (ROOT / ".github/workflows/dashboard.yml").read_text() == written
+
+
+def test_an_expression_cannot_be_smuggled_into_a_workflow():
+    with pytest.raises(BadInput, match="cannot be written"):
+        scaffold.workflow("opperf-nightly.yml", "perf", "${{ secrets.TOKEN }}", "big")
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
+def test_the_workflows_pass_actionlint(tmp_path):
+    for name in ("opperf-nightly.yml", "opperf-pull-request.yml", "opperf-comment.yml"):
+        (tmp_path / name).write_text(scaffold.workflow(name, "tools/pérf x", "v1.9.x", "self-hosted"))
+    files = [*tmp_path.iterdir(), *(ROOT / ".github/workflows").iterdir()]
+    assert subprocess.run(["actionlint", *files], check=False).returncode == 0
+
+
+def test_a_nightly_then_a_pull_request_then_its_comment(tmp_path):
+    fork = MxnetShaped(tmp_path / "fork")
+    call("opperf", "init", "perf", "--github", cwd=fork.path)
+    configure(fork.path / "perf", suite=None, cases=["cases.toml"], threshold="40%", pairs=8)
+    base = fork.commit("Track performance", {"perf/cases.toml": CASES})
+    flows = {
+        file.stem.removeprefix("opperf-"): file.read_text() for file in (fork.path / ".github/workflows").iterdir()
+    }
+    (tmp_path / "jobs").mkdir()
+    service = Service(tmp_path / "jobs", fork.path)
+
+    assert service.run(flows["nightly"], "main")["publish"][0] == 0
+    assert "One revision so far" in (service.artifacts["pages"] / "index.html").read_text()
+    assert "benchmarks.json" in fork.git("ls-tree", "--name-only", "opperf-results")
+    assert fork.compiles == 1
+
+    fork.git("switch", "--quiet", "--create", "faster")
+    head = fork.slow_down("relu", 2)
+    fork.git("switch", "--quiet", "main")
+    event = {"github.event.pull_request.base.sha": base, "github.event.pull_request.head.sha": head}
+    status, temp = service.run(flows["pull-request"].replace("[1, 2, 3, 4]", "[1, 2]"), head, event)["verdict"]
+    assert (status, fork.compiles) == (1, 2)
+    assert "relu" in (temp / "summary").read_text()
+
+    run = {"github.event.workflow_run.id": "2", "github.event.workflow_run.html_url": "https://example.org/run"}
+    _, temp = service.run(flows["comment"], "main", run, stop_before="Post or update it")["comment"]
+    assert r"\[worse\] relu" in (temp / "comment.md").read_text()
+
+    fork.git("merge", "--quiet", "faster")
+    assert service.run(flows["nightly"], "main")["publish"][0] == 1
+    assert "1 open regression" in (service.artifacts["pages"] / "index.html").read_text()
+    assert ".verdicts" in fork.git("ls-tree", "-r", "--name-only", "opperf-results")
+    shutil.rmtree(tmp_path)
