@@ -40,11 +40,16 @@ def read_text(path: Path, limit: int) -> str:
 
 def write_whole(path: Path, content: str | bytes) -> None:
     """Replace `path` in one step, so that a kill or a full disk leaves the old content."""
+    data = content.encode() if isinstance(content, str) else content
+    if path.exists() and not path.is_file():  # a device or a pipe must be written to, not replaced
+        path.write_bytes(data)
+        return
+    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:
         with draft.open("wb") as stream:
-            stream.write(content.encode() if isinstance(content, str) else content)
+            stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(path)

@@ -21,6 +21,7 @@ _REGISTRATION = re.compile(
 _MACRO_DEFINITION = re.compile(r"^\s*#\s*define(?:.*\\\n)*.*", re.MULTILINE)
 _INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 _BACKEND_STEM = re.compile(r"(?:mkldnn|dnnl|cudnn)_(\w+?)(?:-inl)?\.\w+")
+_PREFIXES = {"SAMPLING": "sample_", "PDF": "random_pdf_"}
 _MOST_NAMED = 8
 
 
@@ -99,7 +100,7 @@ def _registered(text: str) -> list[list[str]]:
             groups[-1].append(_plain(match[1]))
         else:
             # The sampling macros are given the distribution alone, and add the prefix themselves.
-            prefixes = ("sample_", "random_pdf_") if re.search("SAMPLING|PDF", match[0]) else ()
+            prefixes = [prefix for word, prefix in _PREFIXES.items() if word in match[0]]
             groups.append([_plain(match[1]), *(prefix + match[1] for prefix in prefixes)])
     return groups
 

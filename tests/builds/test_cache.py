@@ -1,5 +1,6 @@
 import errno
 import multiprocessing
+import os
 import socket
 import time
 from pathlib import Path
@@ -56,6 +57,13 @@ def test_a_full_disk_leaves_the_old_file_and_says_so(tmp_path, monkeypatch):
     assert "Free some space" in explain(caught.value)
 
 
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "report.json")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    files.write_whole(pipe, "text")
+    assert (os.read(reader, 9), pipe.is_fifo()) == (b"text", True)
+
+
 @pytest.fixture
 def dead_index():
     with socket.socket() as unanswered:
@@ -80,7 +88,7 @@ def test_half_a_wheel_is_named(tmp_path):
 
 
 def test_a_platform_without_wheels_is_told_what_to_do():
-    with pytest.raises(CannotMeasure, match="Linux on aarch64.*your own build"):
+    with pytest.raises(CannotMeasure, match=r"Linux on aarch64.*your own build"):
         releases.check_platform("Linux", "aarch64")
 
 

@@ -1,5 +1,6 @@
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -134,6 +135,21 @@ def test_what_a_build_lacks_is_skipped_and_what_raises_has_failed(crew, one, dty
     with pytest.raises(NoAnswer, match=words) as caught:
         crew.ask(messages.Peak(one, Conditions(dtype=dtype), backward))
     assert caught.value.gap.status is status
+
+
+def test_mxnet_deletes_its_profilers_file_so_it_is_given_only_a_private_one(tmp_path):
+    (tmp_path / "victim").touch()
+    survived, [given] = in_build(f"""
+from opperf_lib.measure import profiler
+mx.profiler.set_config(filename="{tmp_path}/victim")
+given = []
+mx.profiler.set_config = lambda filename, **_: given.append(filename)
+profiler.profile(lambda: None)
+print(json.dumps([os.path.exists("{tmp_path}/victim"), given]), flush=True)
+os._exit(0)
+""")
+    assert not survived
+    assert not Path(given).parent.exists()
 
 
 def test_a_gpu_context_is_what_the_device_names():
