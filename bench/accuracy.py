@@ -30,7 +30,7 @@ _FAULTS = [("slower", 0.10)] * 6 + [("slower", 0.25)] * 3 + [("memory", 4_000_00
 
 
 def itself_core(scratch: Path) -> Iterator[str]:
-    return _against_a_copy(scratch, "core", runs=5)
+    return _against_a_copy(scratch, "core", runs=15)
 
 
 def itself_loaded(scratch: Path) -> Iterator[str]:
@@ -38,7 +38,7 @@ def itself_loaded(scratch: Path) -> Iterator[str]:
     spinner = "while True: bytearray(50_000_000)" if len(os.sched_getaffinity(0)) > 1 else ""
     with subprocess.Popen([sys.executable, "-c", spinner]) as load:
         try:
-            yield from _against_a_copy(scratch, "core", runs=15)
+            yield from _against_a_copy(scratch, "core", runs=5)
         finally:
             load.kill()
 

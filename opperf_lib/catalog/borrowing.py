@@ -10,7 +10,7 @@ from opperf_lib.catalog.case import Shape, Structure, Tensor
 
 
 def tensors_for(operator: str, shapes: Mapping[str, Shape], attrs: Mapping[str, Any]) -> dict[str, Tensor]:
-    name = ALIASES.get(operator, operator)
+    name = ALIASES.get(operator, operator).replace(".", "_")
     alike = [case for case in catalog.CASES.values() if case.operator == name]
     tensors = {}
     for input_name, shape in shapes.items():

@@ -51,7 +51,7 @@ def name_arguments(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, 
     named = dict(kwargs)
     counts = iter(("warmup", "runs"))
     for value in args:
-        if isinstance(value, mx.Context):
+        if hasattr(value, "device_type"):
             name = "ctx"
         elif isinstance(value, int | np.integer):
             name = next(counts, "runs")

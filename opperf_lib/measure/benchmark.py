@@ -21,7 +21,7 @@ from opperf_lib.catalog.casefile import read_cases
 from opperf_lib.measure import memory, placement, registry, steady, timing
 from opperf_lib.measure.gaps import gap_of
 from opperf_lib.measure.workload import Pass, Workload
-from opperf_lib.records import REASON_MARK, Conditions, Status
+from opperf_lib.records import REASON_MARK, Conditions, Metric, Status
 
 _WORKSPACE = json.loads(os.environ.get("OPPERF_WORKSPACE_AXES", "{}"))
 
@@ -54,6 +54,8 @@ class OperatorBenchmark(abc.ABC):
     def __init_subclass__(cls) -> None:
         labels = [case.label for case in vars(cls)["category"].cases]
         cls.params = [labels, _WORKSPACE.get("dtypes", ["float32"]), _WORKSPACE.get("devices", ["cpu"])]
+        for metric in () if labels else Metric:  # asv cannot take an empty axis, so it must find no method
+            setattr(cls, metric, None)
 
     def setup(self, case: str, dtype: str, device: str) -> None:
         if hasattr(self, "workload"):

@@ -23,7 +23,7 @@ _Described = tuple[Shape, str] | None  # an array's shape and dtype, where MXNet
 
 
 def read_calls(text: str, shapes: Mapping[str, Shape]) -> ModelCalls:
-    symbol = mx.sym.load_json(text)
+    symbol = (getattr(mx.sym, "load_json", None) or mx.sym.fromjson)(text)  # 2.0 renamed it
     nodes = json.loads(symbol.tojson())["nodes"]
     for name in shapes.keys() - set(symbol.list_inputs()):
         hint = suggestion(name, symbol.list_inputs()) or f" Its first is {symbol.list_inputs()[0]}."

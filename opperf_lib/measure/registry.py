@@ -129,7 +129,7 @@ def _all_functions() -> dict[str, Callable[..., Any]]:
         for prefix, path in _NAMESPACES.items()
         for name, function in inspect.getmembers(_module(path), inspect.isfunction)
         if name[0] != "_" and not _NOT_AN_OPERATOR.search(name)
-        if function.__module__.startswith(("mxnet.ndarray", "mxnet.numpy"))
+        if function.__module__.startswith(("ndarray", "mxnet.ndarray", "mxnet.numpy"))
     }
     internal = {name: _registered_function(name) for name in registered_names() if name[0] == "_"}
     return functions | {name: function for name, function in internal.items() if function}

@@ -19,12 +19,13 @@ from opperf_lib.records import Conditions
 
 
 class Session:
-    """The requests about one case and metric, or one question about the build."""
+    """The requests about one pass of one case, or one question about the build."""
 
     step: Pass
 
     def __init__(self) -> None:
         self.conditions = Conditions()
+        self.workload: Workload | None = None
         self.modes = contextlib.ExitStack()
 
     def serve(self, connection: Connection) -> None:
@@ -67,11 +68,12 @@ class Session:
         raise TypeError(f"unknown request {request!r}")
 
     def bind(self, case: Case, conditions: Conditions) -> Workload:
-        self.conditions = Conditions(conditions.device, case.dtype or conditions.dtype)
-        placement.settle(conditions)
-        workload = Workload.of(case, conditions)
-        self.modes.enter_context(workload.mode())
-        return workload
+        if self.workload is None:
+            self.conditions = Conditions(conditions.device, case.dtype or conditions.dtype)
+            placement.settle(conditions)
+            self.workload = Workload.of(case, conditions)
+            self.modes.enter_context(self.workload.mode())
+        return self.workload
 
 
 def _fault(case: Case, conditions: Conditions) -> str | None:

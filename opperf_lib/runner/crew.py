@@ -1,7 +1,7 @@
 """The processes that measure one build: which to fork, which to reuse and which to replace."""
 
 import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Self
 
 from opperf_lib import messages
@@ -73,9 +73,13 @@ class Crew:
             return session.ask(request)
 
     @contextlib.contextmanager
-    def timing(self, case: Case, backward: bool) -> Iterator[Session]:
-        """A session whose pass is bound and warm."""
+    def timing(self, case: Case, backward: bool, on_peak: Callable[[int], None] | None = None) -> Iterator[Session]:
+        """A session whose pass is bound and warm. In a fork, its first call can give the peak as well."""
+        if on_peak and not self.conditions.can_fork:
+            on_peak(self.peak(case, backward))
         with self._for_timing(self._timeout_for(case)) as session:
+            if on_peak and self.conditions.can_fork:
+                on_peak(session.ask(messages.Peak(case, self.conditions, backward)))
             session.ask(messages.Warm(case, self.conditions, backward))
             yield session
 

@@ -1,7 +1,7 @@
 """Measures one build's times and memory."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from opperf_lib import messages
@@ -11,10 +11,10 @@ from opperf_lib.records import FORMAT, BuildInfo, Conditions, Gap, Metric, Statu
 from opperf_lib.runner.crew import DEFAULT_TIMEOUT, Crew
 from opperf_lib.runner.machine import claim_lanes, this_machine
 from opperf_lib.runner.plan import Plan, Progress, Setting, check_own_cases, ignore_progress
-from opperf_lib.runner.process import NoAnswer
+from opperf_lib.runner.process import NoAnswer, Session
 
-DEFAULT_BUDGET = 0.05
-_SAMPLES = 5
+DEFAULT_BUDGET = 0.015
+_SAMPLES = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,32 +50,43 @@ def run(
     with claim_lanes(conditions) as [cores], Crew(build, conditions, cores, timeout) as crew:
         info = crew.identify()
         check_own_cases(plan.cases, [crew])
-        results = []
-        for done, (case, metric) in enumerate(plan.series):
-            progress(f"Measuring {build.name}", done, len(plan.series))
-            results.append(_read(crew, case, metric, budget))
-    return RunReport(**plan.setting(this_machine(), conditions), build=info, results=tuple(results))
+        readings = {}
+        passes = list(dict.fromkeys((case, metric.is_backward) for case, metric in plan.series))
+        for done, (case, backward) in enumerate(passes):
+            progress(f"Measuring {build.name}", done, len(passes))
+            metrics = [metric for metric in plan.metrics if metric.is_backward == backward]
+            readings |= {(case, one.metric): one for one in _read_pass(crew, case, metrics, budget)}
+    results = tuple(readings[series] for series in plan.series)
+    return RunReport(**plan.setting(this_machine(), conditions), build=info, results=results)
 
 
-def _read(crew: Crew, case: Case, metric: Metric, budget: float) -> Reading:
-    reading = functools.partial(
-        Reading, operator=operator_of(case.label), case=case.label, metric=metric, calls=case.calls
-    )
+def _read_pass(crew: Crew, case: Case, metrics: Sequence[Metric], budget: float) -> Iterator[Reading]:
+    """`metrics` are the time of one pass, its peak, or both."""
+    backward = metrics[0].is_backward
+    peaks: list[int] = []
+    times: list[float] = []
+    gap = None
     try:
-        samples = _samples(crew, case, metric, budget)
+        if any(metric.is_time for metric in metrics):
+            with crew.timing(case, backward, peaks.append if len(metrics) > 1 else None) as session:
+                times = _finite_samples(session, backward, budget)
+        else:
+            peaks.append(crew.peak(case, backward))
     except NoAnswer as error:
-        return reading(status=error.gap.status, reason=error.gap.reason)
-    spread = (min(samples), max(samples)) if metric.is_time else None
-    return reading(status=Status.OK, value=min(samples), spread=spread)
+        gap = error.gap
+    reading = functools.partial(Reading, operator=operator_of(case.label), case=case.label, calls=case.calls)
+    for metric in metrics:
+        if samples := times if metric.is_time else peaks:
+            spread = (min(times), max(times)) if metric.is_time else None
+            yield reading(metric=metric, status=Status.OK, value=min(samples), spread=spread)
+        elif gap:
+            yield reading(metric=metric, status=gap.status, reason=gap.reason)
 
 
-def _samples(crew: Crew, case: Case, metric: Metric, budget: float) -> Sequence[float]:
-    if not metric.is_time:
-        return [crew.peak(case, metric.is_backward)]
-    with crew.timing(case, metric.is_backward) as session:
-        samples = session.ask(messages.TimeSteadily(_SAMPLES, budget))
-        # NaN and infinity change an operator's speed, so such a time would describe no real use.
-        if not session.ask(messages.CheckFinite()):
-            what = "a gradient" if metric.is_backward else "an output"
-            raise NoAnswer(Gap(Status.FAILED, f"{what} is not finite: are the inputs in the operator's domain?"))
+def _finite_samples(session: Session, backward: bool, budget: float) -> list[float]:
+    samples = session.ask(messages.TimeSteadily(_SAMPLES, budget))
+    # NaN and infinity change an operator's speed, so such a time would describe no real use.
+    if not session.ask(messages.CheckFinite()):
+        what = "a gradient" if backward else "an output"
+        raise NoAnswer(Gap(Status.FAILED, f"{what} is not finite: are the inputs in the operator's domain?"))
     return samples

@@ -5,7 +5,7 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -75,9 +75,7 @@ def _machine_from_hardware(_: Any, *args: Any, machine_name: str | None = None, 
 def _discover_and_select(discover: Any, conf: Any, *args: Any, regex: Any = None, check: bool = False) -> Any:
     """With no --bench, asv would run every case that the classes list. It also looks anew each time."""
     if check or not hasattr(conf, "discovered"):
-        everything = discover(conf, *args, check=check)
-        # A class with no cases, as that of the case files may be, has nothing to run or to chart.
-        conf.discovered = [one for one in everything._all_benchmarks.values() if all(one["params"])]
+        conf.discovered = list(discover(conf, *args, check=check)._all_benchmarks.values())
     chosen = Benchmarks(conf, conf.discovered, regex=regex)
     chosen.save()  # `asv find` would not
     _narrow(chosen, by_pattern=bool(regex))
@@ -120,8 +118,12 @@ def _add_without_loss(
     if not measured:
         add(stored, benchmark, result, selected_idx=selected_idx, **options)
         return
-    selected = range(len(measured)) if selected_idx is None else selected_idx
+    selected: Sequence[int] = range(len(measured)) if selected_idx is None else selected_idx
     known = name in stored.get_result_keys({name: benchmark})
+    if known and stored.commit_hash and stored.commit_hash not in Context.current.checked:
+        # It did not build this time, which is no reason to lose what it gave before.
+        earlier = stored.get_result_value(name, params)
+        selected = [at for at in selected if earlier[at] is None or math.isnan(earlier[at])]
     old_params = stored.get_result_params(name) if known else [[] for _ in params]
     union = [list(dict.fromkeys([*new, *old])) for new, old in zip(params, old_params, strict=True)]
     place = {series: at for at, series in enumerate(series_of(name, union))}

@@ -48,9 +48,8 @@ def _in_workspace(run: Any, conf: Any, args: Any) -> Any:
     except (OpperfError, OSError) as error:
         raise util.UserError(explain(error)) from None
     except util.ProcessError as error:
-        if error.args[0] != "build":
-            raise
-        raise util.UserError("asv cannot go on past a commit that does not build; `opperf bisect` can.") from None
+        past_a_failure = "asv cannot go on past a commit that does not build; `opperf bisect` can."
+        raise util.UserError(past_a_failure if error.args[0] == "build" else f"{error}\n{error.stderr}") from None
 
 
 def _publish(conf: Any, args: Any) -> None:

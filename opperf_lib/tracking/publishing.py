@@ -63,6 +63,7 @@ def _publish_explorer(conf: Any, folder: Path, range_spec: str | None) -> set[st
         Publish.run(conf, range_spec=commits, pull=False)
     finally:
         conf.html_dir = site
+    explorer.drop_unmeasured(folder)
     explorer.make_offline(folder)
     return set(commits)
 

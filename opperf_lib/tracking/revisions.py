@@ -31,13 +31,14 @@ def named(repository: Repository, history: Sequence[Commit], text: str) -> list[
 def since_last(history: Sequence[Commit], tracked: Collection[str], begun: Collection[str]) -> list[Commit]:
     """The last commit tracked and all that follow it; the first time, only the tip.
 
-    A commit that a run has `begun` and not finished is taken up again, with all that follow it.
+    A commit that a run has `begun` and not finished is taken up again.
     """
     done = [position for position, commit in enumerate(history) if commit.hash in tracked]
     unfinished = [
         position for position, commit in enumerate(history) if commit.hash in begun and commit.hash not in tracked
     ]
-    return list(history[min([done[-1] if done else len(history) - 1, *unfinished]) :])
+    start = done[-1] if done else min(unfinished, default=len(history) - 1)
+    return [*(history[position] for position in unfinished if position < start), *history[start:]]
 
 
 def spread(commits: Sequence[Commit], count: int) -> list[Commit]:

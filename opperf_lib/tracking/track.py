@@ -263,7 +263,7 @@ def _quiet_asv() -> Iterator[None]:
     try:
         with contextlib.redirect_stdout(printed):
             yield
-    except util.UserError as error:
+    except (util.UserError, util.ProcessError) as error:
         if isinstance(error.__context__, KeyboardInterrupt):
             raise KeyboardInterrupt from None
         raise CannotMeasure(f"asv: {error}\n{printed.getvalue()[-1500:]}".rstrip()) from None

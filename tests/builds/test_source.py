@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -57,7 +58,8 @@ def test_plain_asv_runs_over_a_range_and_past_a_broken_commit(fork, tmp_path):
         "asv", "run", f"{fork.docs}..{fork.slowed}", "--bench", "time_forward.'relu/1024x1024", cwd=folder, expect=(2,)
     )
     assert "does not build" in ran.stdout
-    assert "| +" in call("asv", "compare", fork.mended, fork.slowed, cwd=folder).stdout
+    table = call("asv", "compare", fork.mended, fork.slowed, cwd=folder).stdout
+    assert float(re.search(r"([\d.]+) +\| operators.Unary.time_forward", table)[1]) > 1.2
     assert "failed" in call("asv", "compare", fork.broken, fork.mended, cwd=folder).stdout
 
 

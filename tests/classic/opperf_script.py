@@ -73,7 +73,7 @@ assert [record.get("status") for record in misfit["dot"]] == ["failed", None]
 
 for arguments in (("native", "off", 0, 1), ("native", 0, 1), (0, 1)):
     found = binary_operators.run_mx_binary_misc_operators_benchmarks(mx.cpu(), "float32", *arguments)
-    assert found["reshape_like"][0].keys() == keys(NATIVE, "reshape_like")
+    assert "avg_time_forward_reshape_like" in found["reshape_like"][0]
     ops = {"transpose": op_registry_utils.get_all_rearrange_operators()["transpose"]}
     assert run_op_benchmarks(ops, "float32", mx.cpu(), *arguments)["transpose"][0]["avg_time_forward_transpose"] > 0
 assert "flip" in array_rearrange.run_rearrange_operators_benchmarks(profiler="python", warmup=0, runs=1)

@@ -143,7 +143,8 @@ def test_mxnet_deletes_its_profilers_file_so_it_is_given_only_a_private_one(tmp_
 from opperf_lib.measure import profiler
 mx.profiler.set_config(filename="{tmp_path}/victim")
 given = []
-mx.profiler.set_config = lambda filename, **_: given.append(filename)
+configure = mx.profiler.set_config
+mx.profiler.set_config = lambda **options: (given.append(options["filename"]), configure(**options))
 profiler.profile(lambda: None)
 print(json.dumps([os.path.exists("{tmp_path}/victim"), given]), flush=True)
 os._exit(0)

@@ -119,7 +119,7 @@ def test_asvs_explorer_is_one_link_away_and_works_offline(page, published):
     with served(published) as address:
         page.goto(address)
         page.get_by_role("link", name="asv explorer").click()
-        page.get_by_role("link", name=re.compile("^time_forward")).first.click()
+        page.get_by_text("User.time_forward").click()
         expect(page.locator("#main-graph canvas").first).to_be_visible()
         expect(page.locator("#graphdisplay-navigation")).to_contain_text("onerror")
         page.get_by_role("link", name="Benchmark list").click()

@@ -23,7 +23,7 @@ inputs = { x1 = [8, 8], x2 = [8, 8] }
 operator = "npx.softmax"
 inputs = { data = [8, 8] }
 [[case]]
-operator = "Activation"
+operator = "ACTIVATION"
 inputs = { data = { values = [[1, -2], [3, 4]] } }
 attrs = { act_type = "RELU" }
 """

@@ -55,7 +55,7 @@ HISTORY = [Commit(name, name, "", 0) for name in "abcdef"]
 
 @pytest.mark.parametrize(
     ("tracked", "begun", "expected"),
-    [("", "", "f"), ("ab", "ab", "bcdef"), ("az", "az", "abcdef"), ("", "c", "cdef"), ("ae", "ace", "cdef")],
+    [("", "", "f"), ("ab", "ab", "bcdef"), ("az", "az", "abcdef"), ("", "c", "cdef"), ("ae", "ace", "cef")],
 )
 def test_a_bare_track_goes_on_from_the_last_commit_tracked(tracked, begun, expected):
     assert "".join(commit.name for commit in revisions.since_last(HISTORY, set(tracked), set(begun))) == expected

@@ -1,5 +1,6 @@
 """Makes asv's own pages work offline, with the scripts that they would fetch copied in."""
 
+import json
 import logging
 import re
 import shutil
@@ -40,6 +41,14 @@ def make_offline(folder: Path) -> None:
     shutil.copytree(scripts, folder / "vendor", dirs_exist_ok=True, ignore=shutil.ignore_patterns(cache.MANIFEST))
     page = folder / "index.html"
     page.write_text(_REMOTE.sub(r'\g<key>="vendor/lib/\g<name>"', page.read_text(encoding="utf-8")), encoding="utf-8")
+
+
+def drop_unmeasured(folder: Path) -> None:
+    """asv's grid would ask for the charts of benchmarks that have never run, and get errors."""
+    index = json.loads((folder / "index.json").read_bytes())
+    charted = {path.stem for path in folder.glob("graphs/summary/*.json")}
+    index["benchmarks"] = {name: one for name, one in index["benchmarks"].items() if name in charted}
+    (folder / "index.json").write_text(json.dumps(index))
 
 
 def defuse(folder: Path) -> None:
