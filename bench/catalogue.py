@@ -18,8 +18,7 @@ def full_suite(scratch: Path) -> Iterator[str]:
     """RELEASES="1.9.1 2.0.0b1" narrows it."""
     for tag in os.environ.get("RELEASES", "").split() or RELEASES:
         covered, start = report("coverage", tag, cwd=scratch), time.monotonic()
-        brief = () if tag == "1.9.1" else ("--budget", "1ms")  # only one release is timed
-        readings = report("run", tag, "--suite", "full", *brief, cwd=scratch)["results"]
+        readings = report("run", tag, "--suite", "full", cwd=scratch)["results"]
         failed = {one["case"]: one["reason"] for one in readings if one["status"] == "failed"}
         names = {key: len(covered[key]) for key in ("covered", "excluded", "missing")}
         yield f"{tag}: {names}; {dict(Counter(one['status'] for one in readings))} in {time.monotonic() - start:.0f} s; failed: {failed}"

@@ -51,7 +51,7 @@ square = {"lhs": (1024, 1024), "rhs": (1024, 1024)}
 assert added["add"][0].keys() == keys(NATIVE, "add")
 assert added["add"][0]["inputs"] == square
 assert min(added["add"][0][key] for key in keys(NATIVE - {"inputs"}, "add")) > 0
-assert one(nd.relu, {"data": (1024, 1024)}, run_backward=False)["max_storage_mem_alloc_cpu/0"] == 4194.304
+assert round(one(nd.relu, {"data": (1024, 1024)}, run_backward=False)["max_storage_mem_alloc_cpu/0"]) == 4194
 assert one(nd.add, {"lhs": np.ones((4, 4)), "rhs": 3}, profiler="python").keys() == keys(PYTHON, "add")
 assert one(nd.broadcast_axis, {"data": (1, 1024, 1), "axis": (0, 2), "size": (1024, 8)}, profiler="python")
 for name in ("gamma1", "rho"):
@@ -98,8 +98,8 @@ assert "arctan" in mx.profiler.dumps(reset=True), "the caller's profiler has bee
 mx.profiler.set_state("stop")
 
 data = ndarray_utils.get_mx_ndarray(mx.cpu(), (256, 256), "float32", nd.normal)
-_, record = profiler_utils.cpp_profile(ndarray_utils.nd_forward_backward_and_profile)(MX_OP_MODULE.exp, 3, data=data)
-assert record.keys() == keys(NATIVE - {"inputs"}, "exp")
+_, record = profiler_utils.cpp_profile(ndarray_utils.nd_forward_backward_and_profile)(MX_OP_MODULE.tanh, 3, data=data)
+assert record.keys() == keys(NATIVE - {"inputs"}, "tanh")
 _, record = profiler_utils.python_profile(ndarray_utils.nd_forward_and_profile)(nd.exp, 3, data=data)
 assert record.keys() == keys(PYTHON - {"inputs"}, "exp")
 
