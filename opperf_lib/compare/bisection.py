@@ -90,15 +90,21 @@ def bisect(
     halfway = replace(rules, threshold=math.sqrt(worst.ratio or 1) - 1 or rules.threshold)
     log.info("Following %s, %s, over %d commits", worst.case, worst.metric, len(commits) - 1)
 
+    def package_at(position: int) -> Path | None:
+        return locator.build_commit(commits[position].hash, commits[position].name).package
+
+    # A commit that changes neither the library nor the package has its neighbour's build, and verdict.
+    bad_by_package: dict[Path | None, bool | None] = {package_at(0): False, package_at(-1): True}
+
     def is_bad(position: int) -> bool | None:
         try:
-            [result] = judge(0, position, followed, halfway, "step").results
+            if (package := package_at(position)) not in bad_by_package:
+                [result] = judge(0, position, followed, halfway, "step").results
+                bad_by_package[package] = _is_past(result, worst, halfway.threshold)
         except BuildFailed:
             log.info("%s does not build; stepping around it", commits[position].name)
             return None
-        if worst.verdict is Verdict.BROKEN:
-            return result.verdict is Verdict.BROKEN
-        return None if result.ratio is None else result.ratio > 1 + halfway.threshold
+        return bad_by_package[package]
 
     last_good, first_bad = narrow(len(commits), is_bad)
     confirmation = judge(last_good, first_bad, followed, rules, "confirm")
@@ -111,6 +117,12 @@ def bisect(
     suspects = commits[last_good + 1 : first_bad + 1]
     hashes, subjects = tuple(one.hash for one in suspects), tuple(one.subject for one in suspects)
     return Bisection(**vars(replace(confirmation, kind=Bisection.kind)), commits=hashes, subjects=subjects)
+
+
+def _is_past(result: Result, worst: Result, threshold: float) -> bool | None:
+    if worst.verdict is Verdict.BROKEN:
+        return result.verdict is Verdict.BROKEN
+    return None if result.ratio is None else result.ratio > 1 + threshold
 
 
 def _between(locator: Locator, good: str, bad: str) -> Sequence[Commit]:
