@@ -37,6 +37,7 @@ DOMAINS = {
 _CASE_KEYS = ("operator", "inputs", "attrs", "label", "dtype", "backward", "train", "out", "calls")
 _INPUT_KEYS = ("shape", "dtype", "domain", "range", "values", "storage", "density", "gradient")
 _STORAGES = ("default", "csr", "row_sparse")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.]{0,99}")
 
 
@@ -98,7 +99,7 @@ def _case(entry: object) -> Case:
 
 def _label(given: object, case: Case) -> str:
     text = unicodedata.normalize("NFC", given).strip() if isinstance(given, str) else ""
-    if not text or len(text) > _LONGEST_LABEL or not text.isprintable():
+    if not text or len(text) > _LONGEST_LABEL or _CONTROL.search(text):
         raise BadInput(f"a label is one line of text, of at most {_LONGEST_LABEL} characters.")
     prefix = f"{operator_label(case.operator)}/"
     return prefix + (text[len(prefix) :] if text.lower().startswith(prefix.lower()) else text)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from opperf_lib.records import Metric
 
-AXES = ("case", "dtype", "device")
+_MODULE = "operators."
 _METRICS = {metric.value: metric for metric in Metric}
 
 
@@ -80,12 +80,10 @@ def listed_series(results_dir: Path) -> set[Series]:
 def series_of(benchmark: str, params: list[list[str]]) -> tuple[Series, ...]:
     """In asv's order. A benchmark that is not an operator's has none."""
     metric = _METRICS.get(benchmark.rpartition(".")[2])
-    return _series(metric, tuple(map(tuple, params))) if metric and len(params) == len(AXES) else ()
+    return _series(metric, tuple(map(tuple, params))) if metric and benchmark.startswith(_MODULE) else ()
 
 
 @functools.lru_cache(maxsize=1024)
 def _series(metric: Metric, params: tuple[tuple[str, ...], ...]) -> tuple[Series, ...]:
-    if not all(text.startswith(("'", '"')) for axis in params for text in axis):
-        return ()
     axes = [[ast.literal_eval(text) for text in axis] for axis in params]  # asv stores each one's repr
     return tuple(Series(case, dtype, device, metric) for case, dtype, device in itertools.product(*axes))

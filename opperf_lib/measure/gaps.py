@@ -14,7 +14,7 @@ _NO_GRADIENT = re.compile(r"non-differentiable|[Cc]annot differentiate|no inputs
 _NO_SUCH_FEATURE = re.compile(r"Cannot find argument|valid values are|Invalid Input: ")
 _NOT_ON_DEVICE = re.compile(r"not implemented for|only (supported|implemented) (on|for) CPU", re.I)
 _NOT_FOR_DTYPE = re.compile(
-    r"only supports?|not supported?|unsupported|not implemented|type enum|uniform type"
+    r"only supports?|not supported?|unsupported|not impl|unknown type|type enum|uniform type"
     r"|(floating|float|real|integer)[ -](point|types?|inputs?)|float(16|32|64)|fp16|dtype|data ?type"
     r"|type_flag|type inconsistent|incompatible attr",
     re.I,

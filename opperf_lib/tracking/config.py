@@ -98,7 +98,7 @@ def _check_asv_values(data: dict[str, Any]) -> None:
 def _check_section(section: Any) -> None:
     if not isinstance(section, dict):
         raise BadInput('"opperf" must be an object.')
-    if section.get("format", FORMAT) != FORMAT:
+    if isinstance(section.get("format"), int) and section["format"] > FORMAT:
         raise BadInput(f"its format is {section['format']}, and this opperf reads format {FORMAT}. Upgrade opperf.")
     _check_keys(section, _fields(Settings), "opperf.")
     _check_keys(section.get("build"), _fields(Recipe), "opperf.build.")

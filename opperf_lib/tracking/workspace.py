@@ -15,7 +15,7 @@ from opperf_lib.catalog import selection
 from opperf_lib.catalog.case import Case
 from opperf_lib.catalog.casefile import read_cases
 from opperf_lib.errors import BadInput, CannotMeasure
-from opperf_lib.history import repair, results
+from opperf_lib.history import journal, repair, results
 from opperf_lib.runner.machine import this_machine
 from opperf_lib.tracking import config
 
@@ -92,6 +92,10 @@ class Workspace:
 
     def result_file(self, commit: str) -> Path:
         return results.result_file(self.results_dir, this_machine().name, commit, self.environment)
+
+    def notes(self) -> list[journal.Notes]:
+        """Those of this environment, from every machine."""
+        return [notes for _, notes in journal.all_notes(self.results_dir) if notes.environment == self.environment]
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
