@@ -18,8 +18,10 @@ def all_finite(step: Pass) -> bool:
 
 def summarize(step: Pass) -> tuple[OutputSummary, ...] | None:
     """None where calls differ, as those of random operators do."""
-    first, *others = (tuple(map(_summary, step.results())) for _ in range(2))
-    return first if all(other == first for other in others) else None
+    first = tuple(map(_summary, step.results()))
+    step.prepare()
+    step.run()
+    return first if tuple(map(_summary, step.results())) == first else None
 
 
 def _summary(array: Any) -> OutputSummary:

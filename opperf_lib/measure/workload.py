@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import mxnet as mx
@@ -22,7 +22,7 @@ _HEAD_POSITIONS = 10_000  # seeds apart from those of the inputs
 class Pass:
     prepare: Callable[[], None]  # untimed, before each call
     run: Callable[[], None]  # the pass and the wait, nothing else
-    results: Callable[[], list[Any]]  # makes one more call, for the arrays that it yields
+    results: Callable[[], list[Any]]  # the last call's gradients, or the outputs of one more
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Workload:
     originals: Sequence[tuple[Any, NDArray[Any]]]  # inputs with their values before any call
     train: bool = False
     numpy_mode: bool = False
+    tried: set[str] = field(default_factory=set)  # passes that have run, and shown their errors and side effects
 
     @classmethod
     def of(cls, case: Case, conditions: Conditions, function: Callable[..., Any] | None = None) -> "Workload":
@@ -64,6 +65,7 @@ class Workload:
             yield
 
     def forward_once(self) -> list[Any]:
+        self.tried.add("forward")
         return _finished(self.call())
 
     def step_once(self) -> list[Any]:
@@ -71,6 +73,7 @@ class Workload:
         gradients = self._attach_gradients()
         outputs = self._record()
         mx.autograd.backward(outputs)
+        self.tried.add("backward")
         return _finished(gradients)
 
     def forward(self) -> Pass:
@@ -80,7 +83,8 @@ class Workload:
             call()
             wait()
 
-        self.forward_once()
+        if "forward" not in self.tried:
+            self.forward_once()
         restore = self._restorer()
 
         def results() -> list[Any]:
@@ -99,8 +103,9 @@ class Workload:
             backward(outputs, heads)
             wait()
 
-        run()
-        _finished(gradients)
+        if "backward" not in self.tried:
+            run()
+            _finished(gradients)
         restore = self._restorer()
 
         def prepare() -> None:
@@ -109,12 +114,7 @@ class Workload:
             restore()
             outputs.extend(self._record())
 
-        def results() -> list[Any]:
-            prepare()
-            run()
-            return _finished(gradients)
-
-        return Pass(prepare, run, results)
+        return Pass(prepare, run, lambda: _finished(gradients))
 
     def _attach_gradients(self) -> list[Any]:
         if not self.differentiable:

@@ -50,7 +50,7 @@ def run(
     with claim_lanes(conditions) as [cores], Crew(build, conditions, cores, timeout) as crew:
         info = crew.identify()
         check_own_cases(plan.cases, [crew])
-        readings = {}
+        readings: dict[tuple[Case, Metric], Reading] = {}
         passes = list(dict.fromkeys((case, metric.is_backward) for case, metric in plan.series))
         for done, (case, backward) in enumerate(passes):
             progress(f"Measuring {build.name}", done, len(passes))

@@ -87,7 +87,7 @@ print(json.dumps([float(first), float(last), float(step.results()[0].sum().assca
 def test_each_backward_call_has_a_fresh_forward_so_dropout_keeps_its_mask():
     shares = in_build("""
 step = workload("Dropout/train_512x512").backward()
-print(json.dumps([float((step.results()[0] == 0).mean().asscalar()) for _ in range(3)]))
+print(json.dumps([timing.time_calls(step) and float((step.results()[0] == 0).mean().asscalar()) for _ in range(3)]))
 """)
     assert shares == pytest.approx([0.5] * 3, abs=0.02)
 
