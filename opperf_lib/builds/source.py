@@ -70,7 +70,7 @@ def _compile(repository: Repository, commit: str, how: Recipe, name: str, target
         stale.unlink()
     built = all(tools.run_logged(command, build_log, recipe.compile_variables()) for command in commands)
     if built and (build / "libmxnet.so").exists():
-        for library in build.rglob("lib*.so*"):
+        for library in sorted(build.rglob("lib*.so*"), key=lambda path: len(path.parts)):
             if _SHARED_LIBRARY.fullmatch(library.name) and not (target / library.name).exists():
                 beside = library.is_symlink() and library.readlink().name == str(library.readlink())
                 shutil.copy(library, target, follow_symlinks=not beside)
