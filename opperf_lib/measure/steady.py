@@ -20,6 +20,7 @@ _NEAR_BEST = 1.3
 # Seconds of waiting are earned by sampling and can be saved up, which bounds them over a run.
 _EARNED_PER_SECOND = 2.0
 _MOST_SAVED = 3.0
+_PAUSE_BETWEEN_RUNS = 1.5  # seconds; a short run could never earn a wait of its own
 _FORGETTING = 1.001  # lets a best time that never returns fade
 
 
@@ -34,9 +35,10 @@ class Pace:
     def load(cls, file: Path) -> "Pace":
         try:
             best, saved = map(float, file.read_text().split())
+            is_new_run = time.time() - file.stat().st_mtime > _PAUSE_BETWEEN_RUNS
         except (OSError, ValueError):
             return cls()
-        return cls(best * _FORGETTING, saved)
+        return cls(best * _FORGETTING, max(saved, _MOST_SAVED / 2) if is_new_run else saved)
 
     def save(self, file: Path) -> None:
         with contextlib.suppress(OSError):  # losing it costs a little noise, nothing more
