@@ -27,8 +27,9 @@ def at_random_moments(scratch: Path) -> Iterator[str]:
     while moments.total() < _KILLS:
         folder = random.choice(folders)
         command = random.choice([("opperf", "track", "ALL")] * 4 + [("asv", "run", "ALL"), ("asv", "publish")])
-        seconds = random.uniform(0.5, 2.5 if "publish" in command else 9)
-        if last_words := kill_and_check(folder, command, seconds, OPPERF_CACHE=cache):
+        after = random.choice(("", "Measuring", "Measuring", "pair", "Publishing")) if "track" in command else ""
+        seconds = random.uniform(0, 0.5) if after else random.uniform(0.5, 2.5 if "publish" in command else 9)
+        if last_words := kill_and_check(folder, command, seconds, after, OPPERF_CACHE=cache):
             moments[last_words] += 1
         elif folder == folders[1] and command[0] == "opperf":  # finished: give it more to do
             repository.slow_down("sqrt", random.random())
@@ -43,8 +44,13 @@ def small_workspace(folder: Path, *options: object) -> Path:
     return folder
 
 
-def kill_and_check(folder: Path, command: Sequence[str], seconds: float, **variables: str) -> str | None:
-    """What it was doing when it was killed, or None if it had finished by then."""
+def kill_and_check(
+    folder: Path, command: Sequence[str], seconds: float, after: str = "", **variables: str
+) -> str | None:
+    """What it was doing when it was killed, or None if it had finished by then.
+
+    The `seconds` count from when it prints `after`.
+    """
     before, log = _stored(folder), folder / "log"
     had_site = (folder / ".asv/html/index.html").exists()
     with log.open("w") as output:
@@ -52,6 +58,8 @@ def kill_and_check(folder: Path, command: Sequence[str], seconds: float, **varia
         driver = subprocess.Popen(
             [*PROGRAMS[command[0]], *command[1:]], cwd=folder, env=environment, stdout=output, stderr=output
         )
+    while driver.poll() is None and after not in log.read_text():
+        time.sleep(0.01)
     with contextlib.suppress(subprocess.TimeoutExpired):
         assert driver.wait(seconds) == 0, log.read_text()
         return None

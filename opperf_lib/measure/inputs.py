@@ -41,10 +41,14 @@ def on_device(tensor: Tensor, values: NDArray[Any], context: Any) -> Any:
 
 
 def _repeat(block: Any, tensor: Tensor) -> Any:
-    whole = mx.nd.empty((tensor.size,), ctx=block.context, dtype=block.dtype)
-    for start in range(0, tensor.size, _BLOCK):
-        count = min(_BLOCK, tensor.size - start)
-        block[:count].copyto(whole[start : start + count])
+    """Row by row, because MXNet cuts a slice's ends to 32 bits even with int64 tensors."""
+    width = max(math.gcd(tensor.size, _BLOCK), tensor.shape[-1] if tensor.shape[-1] <= _BLOCK else 1)
+    rows, at_a_time = tensor.size // width, _BLOCK // width
+    whole = mx.nd.empty((rows, width), ctx=block.context, dtype=block.dtype)
+    part = block[: at_a_time * width].reshape((at_a_time, width))
+    for start in range(0, rows, at_a_time):
+        count = min(at_a_time, rows - start)
+        part[:count].copyto(whole[start : start + count])
     return whole.reshape(tensor.shape)
 
 

@@ -34,4 +34,4 @@ def _summary(array: Any) -> OutputSummary:
 
 def _on_host(array: Any) -> NDArray[Any]:
     huge = array.stype == "default" and array.size > _MOST_ELEMENTS
-    return np.asarray((array.reshape((-1,))[-_MOST_ELEMENTS:] if huge else array).asnumpy()).ravel()
+    return np.asarray((array.reshape((-1,))[:_MOST_ELEMENTS] if huge else array).asnumpy()).ravel()

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from opperf_lib import catalog, messages
+from opperf_lib import catalog, host, messages
 from opperf_lib.builds.releases import RELEASES, release_build
 from opperf_lib.catalog.aliases import ALIASES
-from opperf_lib.catalog.case import Suite
+from opperf_lib.catalog.case import POSITIVE, Suite, Tensor
 from opperf_lib.catalog.coverage import coverage
 from opperf_lib.catalog.shorthand import case
 from opperf_lib.records import DTYPES, Conditions, Status
@@ -151,6 +151,14 @@ os._exit(0)
 """)
     assert not survived
     assert not Path(given).parent.exists()
+
+
+@pytest.mark.skipif(host.available_memory() < 8e9, reason="it needs 4.3 GB")
+def test_an_input_of_2_to_the_32_elements_is_filled_to_its_end():
+    last_rows = case("slice", Tensor((2**16, 2**16), POSITIVE), begin=(2**16 - 2, 0), end=(2**16, 2**16))
+    with Crew(release_build("2.0.0b1"), Conditions(dtype="int8")) as other:
+        [summary] = outputs(other, last_rows)
+    assert set(summary.picks) == {1, 2}
 
 
 def test_a_gpu_context_is_what_the_device_names():

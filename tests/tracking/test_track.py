@@ -91,7 +91,8 @@ def test_kills_and_a_time_limit_lose_nothing_and_the_next_run_finishes(tmp_path)
     command = ("opperf", "track", "1.9.0..1.9.1")
     assert "Time ran out" in call(*command, "--max-time", "1s", cwd=folder).stdout
     assert kill_and_check(folder, ("asv", "run", "1.9.0^!"), 2.5)
-    assert all([kill_and_check(folder, command, seconds) for seconds in (3, 4.5, 6)][:2])
+    for word in ("Measuring", "Publishing", "pair"):
+        assert kill_and_check(folder, command, 0.1, after=word)
     call(*command, cwd=folder)
     assert "1 judged" in front_page(folder)
     assert not list(folder.rglob("*.damaged"))
