@@ -37,7 +37,8 @@ def _create(folder: Path) -> None:
     request = ["--python", sys.executable if own else PYTHON]
     command: list[str | Path] = [uv.find_uv_bin(), "venv", "--no-project", "--no-config", *request, folder]
     _run(command, f"find or fetch Python {PYTHON}", f"Install Python {PYTHON} and put it on PATH.")
-    pip(folder / "bin" / "python", ["install", *_REQUIREMENTS], "install numpy for measuring")
+    # Otherwise pip would skip what it finds on the user's PYTHONPATH, which measuring never sees.
+    pip(folder / "bin" / "python", ["install", "--ignore-installed", *_REQUIREMENTS], "install numpy for measuring")
 
 
 def _run(command: list[str | Path], purpose: str, advice: str) -> None:

@@ -2,13 +2,16 @@ import errno
 import multiprocessing
 import os
 import socket
+import subprocess
 import time
 from pathlib import Path
 
+import asv_runner
 import pytest
 
 from opperf_lib import files
 from opperf_lib.builds import cache, releases
+from opperf_lib.builds.environment import measuring_python
 from opperf_lib.builds.locate import Locator
 from opperf_lib.errors import BadInput, CannotMeasure, explain
 
@@ -79,6 +82,11 @@ def test_a_silent_index_is_one_message_and_cached_builds_need_none(opperf, crew,
     assert "0 missing" in opperf("coverage", "1.9.1", **dead_index).stdout
     said = opperf("coverage", "1.9.1", expect=(3,), OPPERF_CACHE=str(tmp_path / "empty"), **dead_index).stderr
     assert "Check the network and pip's index settings" in said
+
+
+def test_the_measuring_environment_is_whole_whatever_is_on_pythonpath(empty_cache, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(asv_runner.__file__).parents[1]))
+    assert subprocess.run([measuring_python(), "-I", "-c", "import asv_runner"], check=False).returncode == 0
 
 
 def test_half_a_wheel_is_named(tmp_path):
