@@ -15,6 +15,7 @@ from opperf_lib.records import Gap, OutputSummary, Status
 _CONFIRMATIONS = 2  # processes in which a case must fail before that counts
 _PEAKS_TO_ALARM = 3
 _PAIRS_TO_TELL = 8
+_LARGE_RATIO = 1.5
 _OUTPUT_TOLERANCE = {"float16": 2e-2}
 _USUAL_OUTPUT_TOLERANCE = 1e-3
 
@@ -36,10 +37,12 @@ class Rules:
     threshold: float = 0.05
     memory_floor: int = 65536
     most_pairs: int = 20
+    pairs_unless_large: int | None = None  # a smaller budget, for all but what looks like a large change
 
     def __post_init__(self) -> None:
-        if self.most_pairs < PAIRS_TO_ALARM:
-            raise BadInput(f"a verdict needs at least {PAIRS_TO_ALARM} pairs, not {self.most_pairs}.")
+        for pairs in (self.most_pairs, self.pairs_unless_large):
+            if pairs is not None and pairs < PAIRS_TO_ALARM:
+                raise BadInput(f"a verdict needs at least {PAIRS_TO_ALARM} pairs, not {pairs}.")
 
 
 @dataclass(frozen=True)
@@ -77,16 +80,18 @@ def judge_time(log_ratios: Sequence[float], rules: Rules, timings: int) -> Judge
     if pairs < PAIRS_TO_CLEAR:
         return Judgement(Verdict.UNSURE, settled=False)
     strict = intervals.ratio_interval(log_ratios, intervals.alarm_error(timings, rules.most_pairs))
-    past_threshold = max(strict.ratio, 1 / strict.ratio) > 1 + rules.threshold
+    size = max(strict.ratio, 1 / strict.ratio)
+    past_threshold, spent = size > 1 + rules.threshold, pairs >= (rules.pairs_unless_large or math.inf)
     if pairs >= PAIRS_TO_ALARM and past_threshold and not strict.low <= 1 <= strict.high:
         # Shown already, but an interval such as 1.4 to 20 says little, and a few more pairs mend it.
-        telling = pairs >= _PAIRS_TO_TELL or not strict.low <= math.sqrt(strict.ratio) <= strict.high
+        telling = spent or pairs >= _PAIRS_TO_TELL or not strict.low <= math.sqrt(strict.ratio) <= strict.high
         return Judgement(Verdict.WORSE if strict.ratio > 1 else Verdict.BETTER, telling, strict)
     usual = intervals.ratio_interval(log_ratios, intervals.clearing_error(pairs, rules.most_pairs))
     if max(usual.high, 1 / usual.low) < 1 + 2 * rules.threshold:
         # An estimate past the threshold may yet be shown, and that is tested first.
-        return Judgement(Verdict.SAME, not past_threshold, usual)
-    return Judgement(Verdict.UNSURE, False, usual, max(strict.high / strict.ratio, 1 + rules.threshold))
+        return Judgement(Verdict.SAME, spent or not past_threshold, usual)
+    detectable = max(strict.high / strict.ratio, 1 + rules.threshold)
+    return Judgement(Verdict.UNSURE, spent and size < _LARGE_RATIO, usual, detectable)
 
 
 def judge_memory(base: Sequence[float], head: Sequence[float], rules: Rules) -> Judgement:

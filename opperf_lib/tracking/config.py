@@ -45,7 +45,7 @@ class Settings:
 
     @property
     def track_rules(self) -> Rules:
-        return self.rules if self.track_pairs is None else replace(self.rules, most_pairs=self.track_pairs)
+        return replace(self.rules, pairs_unless_large=self.track_pairs)
 
     @property
     def conditions(self) -> list[Conditions]:

@@ -25,7 +25,7 @@ DEFAULT_RUNNER = "ubuntu-latest"
 _DISTRIBUTION = "mxnet-opperf"
 _WORKFLOWS = ("opperf-nightly.yml", "opperf-pull-request.yml", "opperf-comment.yml")
 _SHARDS = 4
-_PAIRS_FOR_RELEASES = 8  # releases differ a little in most cases, and settling all of those is slow
+_PAIRS_FOR_RELEASES = 6  # releases differ a little in most cases, and settling all of those is slow
 _HOSTED_CACHE_GB = 4  # a repository's caches on GitHub share 10 GB
 
 
