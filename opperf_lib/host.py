@@ -32,6 +32,13 @@ def die_with_parent(parent: int, how: signal.Signals = signal.SIGKILL) -> None:
         os._exit(1)
 
 
+def ending(exit_code: int) -> str:
+    """How a process ended that should not have."""
+    if exit_code == -signal.SIGKILL:
+        return "killed, most likely for want of memory"
+    return f"crashed ({signal.strsignal(-exit_code)})" if exit_code < 0 else f"exited with status {exit_code}"
+
+
 def pin(cores: Collection[int]) -> None:
     """Keep every thread of this process on these cores; with none given, leave it free."""
     for thread in Path("/proc/self/task").iterdir() if cores else ():

@@ -42,7 +42,8 @@ class Build:
             paths.append(inherited)
         return variables | {"PYTHONPATH": os.pathsep.join(paths)}
 
-    def environment(self, conditions: Conditions, cores: Collection[int] = ()) -> dict[str, str]:
+    def environment(self, conditions: Conditions, *lanes: Collection[int]) -> dict[str, str]:
+        """The process runs on the cores of the first lane, and may move to another while those are slow."""
         variables = self.search_environment()
         if conditions.tune_malloc:
             variables["GLIBC_TUNABLES"] = MALLOC_TUNABLES
@@ -50,7 +51,7 @@ class Build:
             variables
             | dict.fromkeys(_THREAD_VARIABLES, str(conditions.threads))
             | {
-                "OPPERF_CORES": " ".join(map(str, cores)),
+                "OPPERF_CORES": ",".join(" ".join(map(str, cores)) for cores in lanes),
                 "OPPERF_PACE_FILE": str(cache.root() / "pace" / cache.digest(self.python, platform.node())),
                 # Otherwise MXNet decides when to use threads by timing its kernels at each import.
                 "MXNET_USE_OPERATOR_TUNING": "0",

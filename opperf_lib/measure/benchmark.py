@@ -38,11 +38,11 @@ class OperatorBenchmark(abc.ABC):
     version = "1"  # explicit, so that an edit here does not drop the history
     param_names = ("case", "dtype", "device")
     params: ClassVar[list[list[str]]]
-    # Few samples, far apart in time. Samples taken together share the machine's mood, and asv
-    # would read their agreement as significance.
-    rounds = 4
-    repeat = 2
-    sample_time = 0.004
+    # One sample to a round: samples taken together share the machine's mood, and asv would read
+    # their agreement as significance. Not six rounds, with which asv's rank test can flag nothing.
+    rounds = 5
+    repeat = 1
+    sample_time = 0.006
 
     step: Pass
     workload: Workload

@@ -1,6 +1,7 @@
 """Checks that the MXNet imported is the one asked for, and settles a process in to measure."""
 
 import os
+from collections import deque
 from pathlib import Path
 
 import mxnet as mx
@@ -8,6 +9,9 @@ import mxnet as mx
 from opperf_lib import host
 from opperf_lib.measure import memory, registry
 from opperf_lib.records import Conditions
+
+# The cores to measure on, then any idle ones that may stand in for them.
+_LANES = deque([int(core) for core in lane.split()] for lane in os.environ.get("OPPERF_CORES", "").split(","))
 
 
 def check_imported_build() -> None:
@@ -27,4 +31,10 @@ def settle(conditions: Conditions) -> None:
     if conditions.device == "cpu":  # CUDA reserves far more address space than it uses
         memory.limit_to_available()
         memory.volunteer_for_the_oom_killer()
-        host.pin([int(core) for core in os.environ.get("OPPERF_CORES", "").split()])
+        host.pin(_LANES[0])
+
+
+def change_lane() -> None:
+    if len(_LANES) > 1:
+        _LANES.rotate()
+        host.pin(_LANES[0])

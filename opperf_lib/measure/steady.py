@@ -1,7 +1,8 @@
 """Takes samples that can be set beside those of another hour, on a machine with two speeds.
 
-A shared machine drops into a state up to 1.75 times slower, for seconds at a time. A fixed
-workload tells which state it is in, so sampling can wait, for a bounded time, for the fast one.
+Each core of a shared machine drops into a state up to twice as slow, for milliseconds or for
+seconds. A fixed workload tells which state it is in, so sampling can look, for a bounded time,
+for a core in the fast one.
 """
 
 import contextlib
@@ -12,7 +13,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from opperf_lib.measure import timing
+from opperf_lib.measure import placement, timing
 from opperf_lib.measure.workload import Pass
 
 _BLOCK_SECONDS = 0.001  # short calls are averaged over this long, as a loop would average them
@@ -20,6 +21,7 @@ _NEAR_BEST = 1.3
 # Seconds of waiting are earned by sampling and can be saved up, which bounds them over a run.
 _EARNED_PER_SECOND = 2.0
 _MOST_SAVED = 3.0
+_MOST_WAIT_PER_SECOND = 10.0
 _PAUSE_BETWEEN_RUNS = 1.5  # seconds; a short run could never earn a wait of its own
 _FORGETTING = 1.001  # lets a best time that never returns fade
 
@@ -52,31 +54,44 @@ class Pace:
 
 def take_samples(step: Pass, count: int, seconds: float) -> list[float]:
     """Each sample is the best block of its share of `seconds`."""
-    file = Path(os.environ.get("OPPERF_PACE_FILE", os.devnull))
-    pace = Pace.load(file)
+    file = os.environ.get("OPPERF_PACE_FILE")
+    pace = Pace.load(Path(file)) if file else Pace()
     pace.saved = min(pace.saved + seconds * _EARNED_PER_SECOND, _MOST_SAVED)
-    samples: list[float] = []
-    while len(samples) < count:
-        start = time.perf_counter()
-        if pace.is_fast(_probe()) or pace.saved <= 0:
-            samples.append(_best_block(step, seconds / count))
-        else:
-            pace.saved -= time.perf_counter() - start
-    pace.save(file)
+    # A slow spell can outlast all the savings, and the next cases would then have none.
+    allowance = min(pace.saved, seconds * _MOST_WAIT_PER_SECOND)
+    samples, waited = [], 0.0
+    for _ in range(count):
+        sample, wait = _sample(step, seconds / count, pace, allowance - waited)
+        samples.append(sample)
+        waited += wait
+    pace.saved -= min(waited, allowance)
+    if file:
+        pace.save(Path(file))
     return samples
 
 
-def _best_block(step: Pass, seconds: float) -> float:
-    deadline = time.perf_counter() + seconds
-    best = math.inf
-    while math.isinf(best) or time.perf_counter() < deadline:
-        best = min(best, statistics.fmean(timing.time_calls(step, seconds=_BLOCK_SECONDS)))
-    return best
+def _sample(step: Pass, seconds: float, pace: Pace, allowance: float) -> tuple[float, float]:
+    """The best block, and the time lost. While there is an allowance, only blocks between two fast probes count."""
+    best, counted, waited = math.inf, 0.0, 0.0
+    was_fast = pace.is_fast(_probe())
+    while counted < seconds:
+        start, patient = time.perf_counter(), waited < allowance
+        if was_fast or not patient:
+            best = min(best, statistics.fmean(timing.time_calls(step, seconds=_BLOCK_SECONDS)))
+        else:
+            placement.change_lane()
+        is_fast = pace.is_fast(_probe())
+        if (was_fast and is_fast) or not patient:
+            counted += time.perf_counter() - start
+        else:
+            waited += time.perf_counter() - start
+        was_fast = is_fast
+    return best, waited
 
 
 def _probe() -> float:
     times = []
-    for _ in range(10):
+    for _ in range(4):
         start = time.perf_counter()
         sum(number * number for number in range(500))
         times.append(time.perf_counter() - start)

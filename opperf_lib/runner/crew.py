@@ -1,14 +1,14 @@
 """The processes that measure one build: which to fork, which to reuse and which to replace."""
 
 import contextlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Self
 
 from opperf_lib import messages
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import LARGE_ELEMENTS, Case
 from opperf_lib.errors import CannotMeasure
-from opperf_lib.records import BuildInfo, Conditions
+from opperf_lib.records import BuildInfo, Conditions, Status
 from opperf_lib.runner.process import NoAnswer, Session, Worker
 
 DEFAULT_TIMEOUT = 60.0
@@ -17,9 +17,14 @@ _LARGE_PATIENCE = 20  # one call on 2**32 elements can take minutes
 
 class Crew:
     def __init__(
-        self, build: Build, conditions: Conditions, cores: Collection[int] = (), timeout: float = DEFAULT_TIMEOUT
+        self,
+        build: Build,
+        conditions: Conditions,
+        cores: Collection[int] = (),
+        timeout: float = DEFAULT_TIMEOUT,
+        spare_lanes: Sequence[Collection[int]] = (),
     ) -> None:
-        self.build, self.conditions, self._cores, self._timeout = build, conditions, cores, timeout
+        self.build, self.conditions, self._lanes, self._timeout = build, conditions, (cores, *spare_lanes), timeout
         self._parent = self._start()  # only ever forks, so every fork starts clean
         self._timer: Worker | None = None  # times in its own process where a fork would not do
 
@@ -96,7 +101,7 @@ class Crew:
             with self._timer.session(fork=False, timeout=timeout) as session:
                 yield session
         except NoAnswer as error:
-            if error.gap.status == "failed":  # its engine may hold the error, or its heap be corrupt
+            if error.gap.status is Status.FAILED:  # its engine may hold the error, or its heap be corrupt
                 self._drop_timer()
             raise
 
@@ -111,7 +116,7 @@ class Crew:
         return self._timeout * (_LARGE_PATIENCE if case.elements >= LARGE_ELEMENTS else 1)
 
     def _start(self) -> Worker:
-        return Worker(self.build, self.conditions, self._cores)
+        return Worker(self.build, self.conditions, *self._lanes)
 
     def _drop_timer(self) -> None:
         if self._timer:

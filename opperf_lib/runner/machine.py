@@ -69,6 +69,11 @@ def claim_lanes(conditions: Conditions, most: int = 1) -> Iterator[list[Lane]]:
         yield [tuple(ranked[lane * width : (lane + 1) * width]) for lane in range(count)]
 
 
+def claim_lane_and_spare(conditions: Conditions) -> contextlib.AbstractContextManager[list[Lane]]:
+    """For samples that are not paired. The probe for the fast state watches only one CPU thread."""
+    return claim_lanes(conditions, 2 if conditions.can_fork else 1)
+
+
 def _idle_ticks() -> dict[int, int]:
     rows = re.findall(r"^cpu(\d+) \d+ \d+ \d+ (\d+)", Path("/proc/stat").read_text(), re.MULTILINE)
     return {int(core): int(ticks) for core, ticks in rows}

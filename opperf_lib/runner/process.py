@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection, Pipe
 from multiprocessing.reduction import send_handle
 from typing import Self, cast
 
+from opperf_lib import host
 from opperf_lib.builds.build import Build
 from opperf_lib.errors import BuildFailed
 from opperf_lib.messages import Answer, Request
@@ -30,7 +31,7 @@ class NoAnswer(Exception):
 class Worker:
     """Starts importing at once, so that several can import side by side."""
 
-    def __init__(self, build: Build, conditions: Conditions, cores: Collection[int] = ()) -> None:
+    def __init__(self, build: Build, conditions: Conditions, *lanes: Collection[int]) -> None:
         self.build = build
         self._imported = False
         self._printed = tempfile.TemporaryFile("a+b")  # noqa: SIM115
@@ -38,7 +39,7 @@ class Worker:
         with theirs:
             self._process = subprocess.Popen(
                 build.command("opperf_lib.measure.worker", str(theirs.fileno())),
-                env=build.environment(conditions, cores),
+                env=build.environment(conditions, *lanes),
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=self._printed,
@@ -106,10 +107,7 @@ class Worker:
         except (EOFError, OSError):
             self._process.kill()
             code = self._process.wait()
-        if code == -signal.SIGKILL:
-            return Gap(Status.FAILED, "killed, most likely for want of memory")
-        how = f"crashed ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
-        return Gap(Status.FAILED, f"{how}: {self._last_words()}")
+        return Gap(Status.FAILED, host.ending(code) + ("" if code == -signal.SIGKILL else f": {self._last_words()}"))
 
     def _last_words(self) -> str:
         self._printed.seek(max(0, os.fstat(self._printed.fileno()).st_size - 20_000))

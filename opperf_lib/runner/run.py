@@ -9,7 +9,7 @@ from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import Case, operator_of
 from opperf_lib.records import FORMAT, BuildInfo, Conditions, Gap, Metric, Status
 from opperf_lib.runner.crew import DEFAULT_TIMEOUT, Crew
-from opperf_lib.runner.machine import claim_lanes, this_machine
+from opperf_lib.runner.machine import claim_lane_and_spare, this_machine
 from opperf_lib.runner.plan import Plan, Progress, Setting, check_own_cases, ignore_progress
 from opperf_lib.runner.process import NoAnswer, Session
 
@@ -47,7 +47,7 @@ def run(
     progress: Progress = ignore_progress,
 ) -> RunReport:
     """`budget` is the seconds spent on the samples of each time."""
-    with claim_lanes(conditions) as [cores], Crew(build, conditions, cores, timeout) as crew:
+    with claim_lane_and_spare(conditions) as [cores, *spare], Crew(build, conditions, cores, timeout, spare) as crew:
         info = crew.identify()
         check_own_cases(plan.cases, [crew])
         readings: dict[tuple[Case, Metric], Reading] = {}

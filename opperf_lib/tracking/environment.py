@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -23,7 +24,7 @@ class Context:
     """What the running asv command works on. asv gives no way to pass it down."""
 
     workspace: Workspace
-    lane: Lane = ()
+    lanes: Sequence[Lane] = ()
     keeps_notes: bool = True
     checked: set[str] = field(default_factory=set)
 
@@ -92,7 +93,7 @@ class BuildEnvironment(Environment):  # type: ignore[misc]
         settings = context.workspace.settings
         if self._build is None:
             raise util.UserError("no commit has been built yet")
-        variables = self._build.environment(settings.conditions[0], context.lane)
+        variables = self._build.environment(settings.conditions[0], *context.lanes)
         axes = {
             "cases": list(map(str, context.workspace.case_files)),
             "dtypes": settings.dtypes,

@@ -7,7 +7,7 @@ from typing import Any
 
 from asv.config import Config
 
-from opperf_lib.runner.machine import claim_lanes
+from opperf_lib.runner.machine import claim_lane_and_spare
 from opperf_lib.tracking.environment import Context
 from opperf_lib.tracking.workspace import Workspace
 
@@ -35,7 +35,7 @@ def session(workspace: Workspace, conf: Any, *, measures: bool, keeps_results: b
         ]
         Context.current = context = Context(workspace, keeps_notes=keeps_results)
         if measures:
-            [context.lane] = stack.enter_context(claim_lanes(workspace.settings.conditions[0]))
+            context.lanes = stack.enter_context(claim_lane_and_spare(workspace.settings.conditions[0]))
         if not keeps_results:
             conf.results_dir = stack.enter_context(tempfile.TemporaryDirectory())
         yield context

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -25,9 +26,9 @@ def workload(label): return Workload.of(catalog.CASES[label], Conditions())
 """
 
 
-def in_build(script, release="1.9.1"):
+def in_build(script, release="1.9.1", lanes=()):
     build = release_build(release)
-    variables = build.environment(Conditions())
+    variables = build.environment(Conditions(), *lanes)
     return json.loads(subprocess.check_output([build.python, "-P", "-c", PRELUDE + script], env=variables))
 
 
@@ -166,3 +167,20 @@ def test_a_gpu_context_is_what_the_device_names():
 from opperf_lib.measure.registry import context_of
 print(json.dumps([str(context_of(device)) for device in ("cpu", "gpu", "gpu:1")]))
 """) == ["cpu(0)", "gpu(0)", "gpu(1)"]
+
+
+def test_a_fast_state_that_never_comes_is_looked_for_on_each_lane_and_then_given_up(tmp_path):
+    (tmp_path / "pace").write_text("1e-12 3")
+    script = f"""
+from opperf_lib.measure import placement, steady
+os.environ["OPPERF_PACE_FILE"] = {str(tmp_path / "pace")!r}
+visited, step = set(), workload("relu/1").forward()
+placement.settle(Conditions())
+change_lane = placement.change_lane
+placement.change_lane = lambda: (change_lane(), visited.update(os.sched_getaffinity(0)))
+print(json.dumps([steady.take_samples(step, 2, 0.05), sorted(visited)]))
+"""
+    cores = sorted(os.sched_getaffinity(0))[:2]
+    samples, visited = in_build(script, lanes=[(core,) for core in cores])
+    assert (len(samples), visited) == (2, cores)
+    assert 2 < float((tmp_path / "pace").read_text().split()[1]) < 3  # one case cannot spend all the savings

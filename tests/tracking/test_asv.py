@@ -55,7 +55,7 @@ def test_compare_lists_only_what_was_measured(measured):
 
 def test_samples_are_recorded_and_a_skip_keeps_its_reason(measured):
     [recorded] = samples(newest(measured))
-    assert len(recorded) == 8
+    assert len(recorded) == 5
     assert results.read_measurement(newest(measured)).points[RELU].value == min(recorded)
     gap = journal.load_notes(newest(measured)).gaps["mish/1|float32|cpu|time_forward"]
     assert gap.status == "skipped"
