@@ -69,10 +69,16 @@ class Warm(Request[None]):
 
 
 @dataclass(frozen=True)
+class StepSeconds(Request[float]):
+    """How long the last call of the warm-up took, with its untimed step."""
+
+
+@dataclass(frozen=True)
 class TimeBlock(Request[float]):
-    """The typical time of a call, over about this many seconds of calls."""
+    """The time of one call or, with `drop_first`, the typical time over about this many seconds of calls."""
 
     seconds: float
+    drop_first: bool
 
 
 @dataclass(frozen=True)

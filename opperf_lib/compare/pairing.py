@@ -1,19 +1,19 @@
 """Two builds alive at once, taking turns on the same cores, so that the machine's moods cancel."""
 
 import contextlib
-import math
 import os
 import signal
 import statistics
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from time import perf_counter as clock
 
 from opperf_lib import messages
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import Case
+from opperf_lib.compare import turns
 from opperf_lib.compare.verdicts import Observation, Outputs
 from opperf_lib.records import Conditions, Gap, Metric
 from opperf_lib.runner.crew import Crew
@@ -22,7 +22,7 @@ from opperf_lib.runner.process import NoAnswer, Session
 
 # The machine's speed changes within milliseconds, so short turns cancel more of it than long ones.
 _BLOCK_SECONDS = 0.0003
-_LEAST_TURNS = 3
+_OUTLASTS_CACHES = 0.003  # seconds; in a longer step, filling them is a small share
 
 
 @dataclass(frozen=True)
@@ -38,25 +38,21 @@ class Pair:
         order = -1 if self.head_first else 1
         with contextlib.ExitStack() as stack:
             sides = [_Side(crew, case, metric, stack) for crew in (self.base, self.head)[::order]]
-            deadline = time.perf_counter() + seconds
             first, second = sides
-            first.take_turn()
-            while not (first.gap or second.gap) and (
-                len(second.times) < _LEAST_TURNS or time.perf_counter() < deadline
-            ):
-                second.take_turn()
-                first.take_turn()
+            # The other side has just emptied the caches, so a short first call only fills them again.
+            # Both sides must do alike, or a change in the forward pass could seem one in the backward.
+            block = messages.TimeBlock(_BLOCK_SECONDS, min(side.step_seconds for side in sides) < _OUTLASTS_CACHES)
+            deadline = clock() + seconds
+            first.take_turn(block)
+            while not (first.gap or second.gap or turns.enough(first.times, second.times, deadline - clock())):
+                second.take_turn(block)
+                first.take_turn(block)
             if not second.times:
-                second.take_turn()
+                second.take_turn(block)
             base, head = sides[::order]
             if base.gap or head.gap:
                 return Observation(base.value, head.value)
-            # Each turn is set against the one before it and the one after, so that drift cancels.
-            neighbours = [
-                *zip(first.times, second.times, strict=False),
-                *zip(first.times[1:], second.times, strict=True),
-            ]
-            log_ratio = order * statistics.median(math.log(turn / beside) for beside, turn in neighbours)
+            log_ratio = order * turns.log_ratio(first.times, second.times)
             outputs = (base.outputs(), head.outputs()) if with_outputs else (None, None)
             return Observation(base.value, head.value, log_ratio, outputs)
 
@@ -114,10 +110,12 @@ class _Side:
     def __init__(self, crew: Crew, case: Case, metric: Metric, stack: contextlib.ExitStack) -> None:
         self.times: list[float] = []
         self.gap: Gap | None = None
+        self.step_seconds = 0.0
         # Idle OpenMP threads spin for a while, on the cores that the other side needs.
         self._pause_between_turns = crew.conditions.threads > 1
         try:
             self._session: Session = stack.enter_context(crew.timing(case, metric.is_backward))
+            self.step_seconds = self._session.ask(messages.StepSeconds())
         except NoAnswer as error:
             self.gap = error.gap
         else:
@@ -128,10 +126,10 @@ class _Side:
     def value(self) -> float | Gap:
         return self.gap or statistics.median(self.times)
 
-    def take_turn(self) -> None:
+    def take_turn(self, block: messages.TimeBlock) -> None:
         if not self.gap:
             try:
-                self.times.append(self._ask(messages.TimeBlock(_BLOCK_SECONDS)))
+                self.times.append(self._ask(block))
             except NoAnswer as error:
                 self.gap = error.gap
 

@@ -16,9 +16,9 @@ from opperf_lib.runner.crew import DEFAULT_TIMEOUT
 from opperf_lib.runner.machine import claim_lanes, this_machine
 from opperf_lib.runner.plan import Plan, Progress, check_own_cases, ignore_progress
 
-# A pair costs two imports whatever it measures, so when few cases are left, each gets longer.
-_SECONDS_PER_PAIR = 2.0
-_LEAST_SECONDS, _MOST_SECONDS = 0.05, 0.5
+# A pair costs two imports whatever it measures, so when few cases are left, each may take longer.
+_SECONDS_PER_PAIR = 4.0
+_LEAST_SECONDS, _MOST_SECONDS = 0.08, 1.5
 _MOST_LANES = 2  # pairs at a time; more would crowd the memory bus
 
 

@@ -10,7 +10,6 @@ from opperf_lib.measure.workload import Pass
 _HARMLESS_FAULTS = 8  # pages; Python's own small objects cause a few now and then
 _QUIET_CALLS = 2
 _SLOW_CALL = 0.005  # seconds; one quiet call this long is proof enough
-_OUTLASTS_CACHES = 0.003  # seconds; in a longer call, filling them is a small share
 _MOST_WARM_CALLS = 30
 _MOST_WARM_SECONDS = 0.5
 
@@ -36,24 +35,24 @@ def time_calls(step: Pass, *, seconds: float = 0.0, least: int = 1) -> list[floa
     return times
 
 
-def time_block(step: Pass, seconds: float) -> float:
-    """The other build has just emptied the caches, so a short first call only fills them again."""
+def time_block(step: Pass, seconds: float, *, drop_first: bool) -> float:
     [first] = time_calls(step)
-    return first if first > _OUTLASTS_CACHES else statistics.median(time_calls(step, seconds=seconds - first))
+    return statistics.median(time_calls(step, seconds=seconds - first)) if drop_first else first
 
 
-def warm_up(step: Pass) -> None:
-    """Call until the page faults stop: how long that takes depends on the build and the size."""
+def warm_up(step: Pass) -> float:
+    """Calls until the page faults stop. Returns the seconds of the last call, with its untimed step."""
     deadline = time.perf_counter() + _MOST_WARM_SECONDS
     quiet = 0
     for _ in range(_MOST_WARM_CALLS):
         before = _page_faults()
         start = time.perf_counter()
         time_calls(step)
-        slow = time.perf_counter() - start > _SLOW_CALL
+        seconds = time.perf_counter() - start
         quiet = quiet + 1 if _page_faults() - before <= _HARMLESS_FAULTS else 0
-        if quiet >= (1 if slow else _QUIET_CALLS) or time.perf_counter() > deadline:
-            return
+        if quiet >= (1 if seconds > _SLOW_CALL else _QUIET_CALLS) or time.perf_counter() > deadline:
+            break
+    return seconds
 
 
 def _page_faults() -> int:

@@ -22,6 +22,7 @@ class Session:
     """The requests about one pass of one case, or one question about the build."""
 
     step: Pass
+    step_seconds: float
 
     def __init__(self) -> None:
         self.conditions = Conditions()
@@ -40,14 +41,16 @@ class Session:
 
     def answer(self, request: messages.Request[Any]) -> object:
         match request:
-            case messages.TimeBlock(seconds):
-                return timing.time_block(self.step, seconds)
+            case messages.TimeBlock(seconds, drop_first):
+                return timing.time_block(self.step, seconds, drop_first=drop_first)
+            case messages.StepSeconds():
+                return self.step_seconds
             case messages.TimeSteadily(samples, seconds):
                 return steady.take_samples(self.step, samples, seconds)
             case messages.Warm(case, conditions, backward):
                 workload = self.bind(case, conditions)
                 self.step = workload.backward() if backward else workload.forward()
-                timing.warm_up(self.step)
+                self.step_seconds = timing.warm_up(self.step)
                 return None
             case messages.Peak(case, conditions, backward):
                 workload = self.bind(case, conditions)

@@ -1,0 +1,27 @@
+import math
+import random
+
+import pytest
+
+from opperf_lib.compare import turns
+
+
+def take_turns(noise, ratio=1.0, drift=1.0, most=400):
+    draw = random.Random(1)
+    first, second = [1.0], []
+    while not turns.enough(first, second, most - len(second)):
+        second.append(ratio * drift ** (2 * len(first) - 1) * math.exp(draw.gauss(0, noise)))
+        first.append(drift ** (2 * len(first)) * math.exp(draw.gauss(0, noise)))
+    return first, second
+
+
+def test_a_steady_case_stops_early_and_a_noisy_one_uses_its_time():
+    assert len(take_turns(0.002)[1]) < 10 < len(take_turns(0.05)[1]) < len(take_turns(0.5)[1]) == 400
+
+
+def test_a_call_longer_than_its_time_still_gets_three_turns():
+    assert len(take_turns(0.5, most=0)[1]) == 3
+
+
+def test_a_machine_that_slows_down_all_the_while_does_not_move_the_ratio():
+    assert turns.log_ratio(*take_turns(0, ratio=1.1, drift=1.05)) == pytest.approx(math.log(1.1))
