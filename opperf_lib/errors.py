@@ -4,6 +4,8 @@ import difflib
 import errno
 from collections.abc import Iterable
 
+INTERRUPTED = 130  # an exit code
+
 _FULL = "Free some space and run the command again; nothing stored has been lost."
 _LOCKED = "Make it writable, or work elsewhere; OPPERF_CACHE moves the cache."
 _ADVICE = {errno.ENOSPC: _FULL, errno.EDQUOT: _FULL, errno.EACCES: _LOCKED, errno.EROFS: _LOCKED}

@@ -65,6 +65,14 @@ def matching(pattern: str, names: Iterable[str]) -> list[str]:
     return [name for name in names if fnmatch.fnmatchcase(name.lower(), pattern.lower())]
 
 
+def picks(pattern: str, label: str) -> bool:
+    """Whether `--op pattern` would choose this case."""
+    try:
+        return label in _labels(pattern, [*catalog.CASES, label])
+    except BadInput:
+        return False
+
+
 def _labels(pattern: str, labels: Collection[str]) -> list[str]:
     if "/" in pattern:
         return _require(pattern, labels, "case")

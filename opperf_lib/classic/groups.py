@@ -5,19 +5,12 @@ from dataclasses import replace
 from opperf_lib import catalog
 from opperf_lib.catalog.aliases import ALIASES
 from opperf_lib.catalog.case import Case, Category, Suite
-from opperf_lib.classic.usual_inputs import USUAL_CASES
+from opperf_lib.classic.usual_inputs import UNARY_OPERATORS, USUAL_CASES
 from opperf_lib.measure import registry
 
 # OpPerf files these under a second category, or under another one.
 _ALSO_UNDER = {
-    "unary": (
-        *(case.operator for case in catalog.ROUNDING.cases),
-        "argmax_channel",
-        "flatten",
-        "shape_array",
-        "shuffle",
-        "size_array",
-    ),
+    "unary": UNARY_OPERATORS,
     "elementwise": ("ElementWiseSum",),
     "random": ("BilinearSampler", "GridGenerator"),
     "shape": ("split",),

@@ -5,12 +5,12 @@ MXNet cannot report its profiler's settings, so they could not be put back after
 
 import atexit
 import os
-import signal
 import subprocess
 import sys
 from multiprocessing.connection import Connection, Pipe
 from typing import cast
 
+from opperf_lib import host
 from opperf_lib.catalog.case import Case
 from opperf_lib.classic import figures
 from opperf_lib.classic.options import Options
@@ -37,8 +37,7 @@ class _Helper:
                 return Gap(Status.FAILED, "it hung")
             answer = connection.recv()
         except (EOFError, OSError):
-            code = self._running[0].wait()
-            return Gap(Status.FAILED, f"crashed ({signal.strsignal(-code) if code < 0 else f'status {code}'})")
+            return Gap(Status.FAILED, host.ending(self._running[0].wait()))
         finally:
             if answer is None or (isinstance(answer, Gap) and answer.status is Status.FAILED):
                 self.stop()  # it may be in mid-call, or its heap corrupt

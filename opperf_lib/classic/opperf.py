@@ -8,10 +8,10 @@ from pathlib import Path
 
 from opperf_lib import catalog
 from opperf_lib.classic import running
-from opperf_lib.classic.options import PROFILERS
+from opperf_lib.classic.options import PARAMETERS, PROFILERS, SWITCH, NoDevice
 from opperf_lib.classic.utils.common_utils import save_to_file
 from opperf_lib.classic.utils.op_registry_utils import get_current_runtime_features, get_operators_with_no_benchmark
-from opperf_lib.errors import BadInput
+from opperf_lib.errors import INTERRUPTED, BadInput, CannotMeasure
 from opperf_lib.measure import registry
 from opperf_lib.records import parse_device
 
@@ -24,14 +24,15 @@ def _parser() -> argparse.ArgumentParser:
         description="Measure every MXNet operator, with OpPerf's flags and reports.",
         epilog="`opperf classic` also takes --build BUILD; the default is the installed MXNet.",
     )
-    parser.add_argument("--ctx", default="cpu", help="cpu, gpu or gpu(1)")
-    parser.add_argument("--dtype", default="float32")
+    parser.add_argument("--ctx", help="cpu, gpu or gpu(1)")
+    parser.add_argument("--dtype")
     parser.add_argument("-f", "--output-format", default="json", choices=("json", "md"))
     parser.add_argument("-o", "--output-file", default="./mxnet_operator_benchmarks.json", type=Path)
-    parser.add_argument("-p", "--profiler", default="native", choices=PROFILERS, help="kernel time, or wall time")
-    parser.add_argument("-w", "--warmup", default=25, type=int)
-    parser.add_argument("-r", "--runs", default=100, type=int)
-    parser.add_argument("--int64-tensor", default="off", choices=("on", "off"), help="inputs of 2**32 elements")
+    parser.add_argument("-p", "--profiler", choices=PROFILERS, help="kernel time, or wall time")
+    parser.add_argument("-w", "--warmup", type=int)
+    parser.add_argument("-r", "--runs", type=int)
+    parser.add_argument("--int64-tensor", choices=SWITCH, help="inputs of 2**32 elements")
+    parser.set_defaults(**{name: str(parameter.default) for name, parameter in PARAMETERS.items()})
     return parser
 
 
@@ -44,15 +45,14 @@ def main() -> int:
         parser.error(f"cannot write {args.output_file}: its folder is missing or read-only.")
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     try:
-        ctx = registry.context_of(parse_device(args.ctx))
-        if ctx.device_type == "gpu" and ctx.device_id >= registry.count_gpus():
-            parser.exit(3, f"opperf: no device {ctx}: this MXNet sees {registry.count_gpus()} GPUs.\n")
-        chosen = {name: getattr(args, name) for name in ("dtype", "profiler", "int64_tensor", "warmup", "runs")}
-        results = run_all_mxnet_operator_benchmarks(ctx=ctx, **chosen)
+        args.ctx = registry.context_of(parse_device(args.ctx))
+        results = run_all_mxnet_operator_benchmarks(**{name: getattr(args, name) for name in PARAMETERS})
+    except NoDevice as error:
+        parser.exit(CannotMeasure.exit_code, f"opperf: {error}.\n")
     except (BadInput, ValueError) as error:
         parser.error(str(error))
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED
     save_to_file(results, args.output_file, args.output_format, get_current_runtime_features(), args.profiler)
     logging.info("Wrote %s. Operators that were not covered:", args.output_file)
     measured = [name for name, records in results.items() if any("reason" not in record for record in records)]

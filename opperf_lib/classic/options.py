@@ -1,5 +1,6 @@
 """OpPerf's arguments, checked, whichever of its versions the caller was written for."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,10 +8,16 @@ from typing import Any
 import mxnet as mx
 import numpy as np
 
+from opperf_lib.measure import registry
 from opperf_lib.records import Conditions
 
 PROFILERS = ("native", "python")
-_SWITCH = ("on", "off")
+SWITCH = ("on", "off")
+CPU = mx.cpu()
+
+
+class NoDevice(ValueError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -24,7 +31,7 @@ class Options:
     @classmethod
     def of(
         cls,
-        ctx: Any = None,
+        ctx: Any = CPU,
         dtype: Any = "float32",
         profiler: str = "native",
         int64_tensor: str = "off",
@@ -33,7 +40,7 @@ class Options:
     ) -> "Options":
         if profiler not in PROFILERS:
             raise ValueError(f"no profiler {profiler!r}: use 'native' or 'python'")
-        if int64_tensor not in _SWITCH:
+        if int64_tensor not in SWITCH:
             raise ValueError(f"int64_tensor is 'on' or 'off', not {int64_tensor!r}")
         if warmup < 0 or runs < 1:
             raise ValueError(f"warmup must be at least 0 and runs at least 1, not {warmup} and {runs}")
@@ -41,9 +48,14 @@ class Options:
             dtype_name = np.dtype(dtype).name
         except TypeError:
             raise ValueError(f"no dtype {dtype!r}") from None
-        ctx = ctx or mx.cpu()
+        ctx = ctx or CPU
+        if ctx.device_type == "gpu" and ctx.device_id >= registry.count_gpus():
+            raise NoDevice(f"no device {ctx}: this MXNet sees {registry.count_gpus()} GPUs")
         device = f"gpu:{ctx.device_id}" if ctx.device_type == "gpu" else "cpu"
         return cls(Conditions(device, dtype_name), profiler, int64_tensor == "on", warmup, runs)
+
+
+PARAMETERS = inspect.signature(Options.of).parameters  # with OpPerf's order and defaults
 
 
 def name_arguments(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
@@ -55,7 +67,7 @@ def name_arguments(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, 
             name = "ctx"
         elif isinstance(value, int | np.integer):
             name = next(counts, "runs")
-        elif value in _SWITCH:
+        elif value in SWITCH:
             name = "int64_tensor"
         else:
             name = "dtype" if value not in PROFILERS and _is_dtype(value) else "profiler"

@@ -3,16 +3,14 @@
 import inspect
 import logging
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-import mxnet as mx
-
 from opperf_lib.catalog.case import Case, Category
 from opperf_lib.classic import figures, groups, isolation
-from opperf_lib.classic.options import Options, name_arguments
-from opperf_lib.measure import registry
+from opperf_lib.classic.options import PARAMETERS, Options, name_arguments
+from opperf_lib.measure import binding
 from opperf_lib.records import Gap, Status
 
 log = logging.getLogger(__name__)
@@ -20,15 +18,6 @@ log = logging.getLogger(__name__)
 Record = dict[str, Any]
 Results = dict[str, list[Record]]
 
-_ORDER = ("ctx", "dtype", "profiler", "int64_tensor", "warmup", "runs")
-_DEFAULTS = {
-    "ctx": mx.cpu(),
-    "dtype": "float32",
-    "profiler": "native",
-    "int64_tensor": "off",
-    "warmup": 25,
-    "runs": 100,
-}
 _NO_CASE = Gap(Status.SKIPPED, "the catalogue has no case for it")
 
 
@@ -40,7 +29,6 @@ def record(
     function: Callable[..., Any] | None = None,
 ) -> Record:
     """A `function` is one that only the caller's process has, so it is measured there."""
-    _check_device(options)
 
     def measure(what: Case) -> figures.Figures | Gap:
         return (
@@ -61,11 +49,9 @@ def run_operators(backward_by_name: Mapping[str, bool], options: Options) -> Res
         log.info("Measuring %s", name)
         cases = groups.cases_for(name, backward=backward, large=options.large)
         if cases or not options.large:
-            records = [record(name, case, options) for case in cases] or [_record(name, {}, _NO_CASE)]
             # A case written for another release's form of the operator is no concern of this one's report.
-            results[name] = [
-                one for one in records if f"in MXNet {mx.__version__}" not in one.get("reason", "")
-            ] or records
+            fitting = list(filter(binding.fits, cases)) or cases
+            results[name] = [record(name, case, options) for case in fitting] or [_record(name, {}, _NO_CASE)]
     return results
 
 
@@ -75,16 +61,13 @@ def run_categories(categories: tuple[Category, ...], options: Options) -> Result
     )
 
 
-def category_function(name: str, *categories: Category, order: tuple[str, ...] = _ORDER) -> Callable[..., Results]:
+def category_function(name: str, *categories: Category, order: Iterable[str] = PARAMETERS) -> Callable[..., Results]:
     def run(*args: Any, **kwargs: Any) -> Results:
         return run_categories(categories, Options.of(**name_arguments(args, kwargs)))
 
-    parameters = [
-        inspect.Parameter(key, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=_DEFAULTS[key]) for key in order
-    ]
     run.__name__ = run.__qualname__ = name
     run.__doc__ = f"Returns {{operator: [record]}} for: {', '.join(category.name for category in categories)}."
-    vars(run)["__signature__"] = inspect.Signature(parameters)
+    vars(run)["__signature__"] = inspect.Signature([PARAMETERS[key] for key in order])
     return run
 
 
@@ -99,9 +82,3 @@ def _record(name: str, inputs: Mapping[str, Any], answer: figures.Figures | Gap)
         return {"inputs": dict(inputs), **answer}
     log.warning("%s %s: %s", name, answer.status, answer.reason)
     return {"inputs": dict(inputs), "status": str(answer.status), "reason": answer.reason}
-
-
-def _check_device(options: Options) -> None:
-    kind, _, index = options.conditions.device.partition(":")
-    if kind == "gpu" and int(index) >= registry.count_gpus():
-        raise ValueError(f"no device gpu({index}): this MXNet sees {registry.count_gpus()} GPUs")

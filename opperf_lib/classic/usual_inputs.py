@@ -24,10 +24,13 @@ def _operators(*categories: Category) -> set[str]:
     return {one.operator for category in categories for one in category.cases}
 
 
+_ALSO_UNARY = {"argmax_channel", "flatten", "shape_array", "shuffle", "size_array"}
+UNARY_OPERATORS = _operators(catalog.UNARY, catalog.ROUNDING) | _ALSO_UNARY
+
+
 def _unary() -> Iterator[Case]:
     casts = {"cast", "amp_cast"}
-    others = {"argmax_channel", "flatten", "shape_array", "shuffle", "size_array"}
-    for operator in (_operators(catalog.UNARY, catalog.ROUNDING) | others) - casts - {"amp_multicast"}:
+    for operator in UNARY_OPERATORS - casts - {"amp_multicast"}:
         yield from (_case(operator, {"data": shape}) for shape in _DATA)
     for operator, (shape, dtype) in itertools.product(casts, zip(_DATA, ("float32", "int32", "float32"), strict=True)):
         yield _case(operator, {"data": shape}, dtype=dtype)

@@ -1,9 +1,11 @@
 """The `classic` command, which hands its arguments to OpPerf's command line inside a build."""
 
+import contextlib
 import subprocess
 
 import click
 
+from opperf_lib.builds import cache
 from opperf_lib.cli import options, progress
 from opperf_lib.cli.request import Request
 
@@ -15,8 +17,9 @@ from opperf_lib.cli.request import Request
 def classic_command(build: str | None, repo: str | None, arguments: tuple[str, ...]) -> int:
     """OpPerf's command line, on the installed MXNet or on --build."""
     request = Request(repo=repo)
-    with progress.shown():
-        found = request.locator.build(request.build_or_default(build))
-    return subprocess.run(
-        found.command("opperf_lib.classic.opperf", *arguments), env=found.search_environment(), check=False
-    ).returncode
+    with contextlib.ExitStack() as held:
+        with progress.shown():
+            found = request.locator.build(request.build_or_default(build))
+            held.enter_context(cache.hold_machine())
+        command = found.command("opperf_lib.classic.opperf", *arguments)
+        return subprocess.run(command, env=found.search_environment(), check=False).returncode

@@ -9,9 +9,8 @@ from typing import Any
 import click
 
 from opperf_lib import __version__
-from opperf_lib.errors import OpperfError, explain, suggestion
+from opperf_lib.errors import INTERRUPTED, CannotMeasure, OpperfError, explain, suggestion
 
-_INTERRUPTED = 130
 # Imported on demand, so that a command pays only for its own libraries.
 _MODULES = {
     "init": "workspace",
@@ -57,11 +56,8 @@ def _interrupt(*_: Any) -> None:
 def main() -> None:
     signal.signal(signal.SIGTERM, _interrupt)
     if sys.platform != "linux":
-        sys.exit(
-            _fail(
-                f"opperf measures on Linux only, and this is {sys.platform}. Use a Linux machine, container or WSL.", 3
-            )
-        )
+        advice = "Use a Linux machine, container or WSL."
+        sys.exit(_fail(f"opperf measures on Linux only, and this is {sys.platform}. {advice}", CannotMeasure.exit_code))
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
@@ -70,7 +66,7 @@ def main() -> None:
         error.show()
         code = error.exit_code
     except (click.Abort, KeyboardInterrupt):
-        code = _fail("interrupted.", _INTERRUPTED)
+        code = _fail("interrupted.", INTERRUPTED)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 0

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from opperf_lib.catalog.selection import MOST_SHARDS
 from opperf_lib.cli import options, progress
 from opperf_lib.cli.request import Request
 from opperf_lib.compare import accept, cluster, merging
@@ -16,8 +17,6 @@ from opperf_lib.compare.jobs import CompareJob
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.errors import BadInput, CannotMeasure
 from opperf_lib.runner.plan import Plan
-
-_MOST_REPORTS = 1000
 
 
 @click.command("compare")
@@ -85,8 +84,8 @@ def bisect_command(good: str, bad: str, **given: Any) -> None:
 @options.reports()
 def merge_command(files: tuple[Path, ...], fail_on: str, **given: Any) -> int:
     """Join the JSON reports of shards, or turn one into another format."""
-    if len(files) > _MOST_REPORTS:
-        raise BadInput(f"more than the limit of {_MOST_REPORTS:,} reports.")
+    if len(files) > MOST_SHARDS:
+        raise BadInput(f"more than the limit of {MOST_SHARDS:,} reports.")
     report = merging.merge([(str(path), merging.read_report(path)) for path in files])
     Request(**given).deliver(report)
     return _exit_code(report, fail_on) if isinstance(report, Comparison) else 0

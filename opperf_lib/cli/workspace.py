@@ -11,10 +11,12 @@ import click
 
 from opperf_lib.cli import options, progress
 from opperf_lib.errors import BadInput
-from opperf_lib.report import of_comparison, phrases, terminal
+from opperf_lib.report import of_comparison, terminal
 from opperf_lib.tracking import scaffold
 from opperf_lib.tracking.track import track
+from opperf_lib.tracking.workflows import DEFAULT_RUNNER
 from opperf_lib.tracking.workspace import Workspace
+from opperf_lib.wording import counted, some
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +26,7 @@ log = logging.getLogger(__name__)
 @options.repo
 @click.option("--branch", metavar="NAME", help="The branch to track; default: the repository's own.")
 @click.option("--github", is_flag=True, help="Run in your fork: track it, and write its workflows too.")
-@click.option(
-    "--runner", metavar="LABEL", default=scaffold.DEFAULT_RUNNER, show_default=True, help="Where the workflows measure."
-)
+@click.option("--runner", metavar="LABEL", default=DEFAULT_RUNNER, show_default=True, help="Where the workflows run.")
 def init_command(folder: Path, repo: str | None, branch: str | None, github: bool, runner: str) -> None:
     """Make a workspace, for MXNet's releases or for commits built from source."""
     with progress.shown():
@@ -56,14 +56,10 @@ def track_command(revisions: str | None, steps: int | None, max_time: float | No
     for comparison in outcome.comparisons:
         click.echo(terminal.plain(of_comparison.describe(comparison).lead.title))
     done = [
-        f"Measured {phrases.counted(len(outcome.measured), 'revision')}",
-        f"made {phrases.counted(len(outcome.comparisons), 'comparison')}",
+        f"Measured {counted(len(outcome.measured), 'revision')}",
+        f"made {counted(len(outcome.comparisons), 'comparison')}",
     ]
-    done += (
-        [f"could not build {phrases.some(commit.name for commit in outcome.unbuildable)}"]
-        if outcome.unbuildable
-        else []
-    )
+    done += [f"could not build {some(commit.name for commit in outcome.unbuildable)}"] if outcome.unbuildable else []
     click.echo(f"{', '.join(done)}.{' Time ran out; the next run goes on from here.' if outcome.out_of_time else ''}")
     click.echo(f"The site is at {outcome.front_page}")
     return int(check and outcome.has_new_alarm)

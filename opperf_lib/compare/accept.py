@@ -4,25 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from opperf_lib.catalog.selection import matching
+from opperf_lib.catalog.selection import matching, picks
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.verdicts import Verdict
 
 
 @dataclass(frozen=True)
 class Acceptance:
-    case: str  # a pattern for labels, or without a slash for operators
+    case: str  # as for --op
     up_to: float | Literal["broken"]
     reason: str
     metric: str = "*"
 
     def covers(self, result: Result) -> bool:
-        name = result.case if "/" in self.case else result.operator
-        if not (matching(self.case, [name]) and matching(self.metric, [result.metric])):
-            return False
         if self.up_to == "broken":
-            return result.verdict is Verdict.BROKEN
-        return result.verdict is Verdict.WORSE and result.ratio is not None and result.ratio <= self.up_to
+            within = result.verdict is Verdict.BROKEN
+        else:
+            within = result.verdict is Verdict.WORSE and result.ratio is not None and result.ratio <= self.up_to
+        return within and bool(matching(self.metric, [result.metric])) and picks(self.case, result.case)
 
 
 def with_acceptance(result: Result, acceptances: Sequence[Acceptance]) -> Result:

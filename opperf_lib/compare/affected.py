@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from opperf_lib.builds.git import Repository
 from opperf_lib.catalog.aliases import ALIASES
 from opperf_lib.catalog.case import Case
+from opperf_lib.wording import some
 
 _CANNOT_MATTER = re.compile(
     r"(docs|example|tests|benchmark|ci|cd|\.github|licenses|(cpp|scala|perl|R)-package|julia|matlab)/.*"
@@ -121,5 +122,4 @@ def _includers(sources: Mapping[str, str]) -> dict[str, set[str]]:
 
 
 def _some(names: Iterable[str], most: int = _MOST_NAMED) -> str:
-    ordered = sorted(names)
-    return ", ".join(ordered[:most]) + (f" and {len(ordered) - most} more" if len(ordered) > most else "")
+    return some(sorted(names), most)

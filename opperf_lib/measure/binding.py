@@ -47,6 +47,21 @@ def bind(case: Case, conditions: Conditions, function: Callable[..., Any] | None
     `function` stands in for the one that the case names.
     """
     name, function = (case.operator, function) if function else registry.find_function(case.operator)
+    binding = _fit(case, conditions, name, function)
+    _check_size(case, conditions, name, binding)
+    return binding
+
+
+def fits(case: Case) -> bool:
+    """Whether the build has this operator, with these inputs and attributes."""
+    try:
+        _fit(case, Conditions(), *registry.find_function(case.operator))
+    except Unsupported:
+        return False
+    return True
+
+
+def _fit(case: Case, conditions: Conditions, name: str, function: Callable[..., Any]) -> Binding:
     operator = registry.operator_behind(name)
     parameters = inspect.signature(function).parameters.values()
     named = [one.name for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
@@ -70,10 +85,7 @@ def bind(case: Case, conditions: Conditions, function: Callable[..., Any] | None
     if not case.inputs:  # nothing else tells the operator where to work, and in what
         placing = {"ctx": registry.context_of(conditions.device), "dtype": case.dtype or conditions.dtype}
         attrs = {key: value for key, value in placing.items() if key in known} | attrs
-
-    binding = Binding(function, positional, keywords, attrs, registry.is_numpy(name))
-    _check_size(case, conditions, name, binding)
-    return binding
+    return Binding(function, positional, keywords, attrs, registry.is_numpy(name))
 
 
 def dtype_of(tensor: Tensor, case: Case, conditions: Conditions) -> str:

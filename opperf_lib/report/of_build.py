@@ -12,6 +12,7 @@ from opperf_lib.records import FORMAT, BuildInfo, Machine, Metric, Status
 from opperf_lib.report import phrases
 from opperf_lib.report.document import Document, Section, Table
 from opperf_lib.runner.run import Reading, RunReport
+from opperf_lib.wording import counted
 
 _MOST_LAYERS = 15
 
@@ -47,7 +48,7 @@ def describe_run(report: RunReport) -> Document:
     )
     tally = Counter(status for _, status in {(case, status) for case, status, _ in gaps})
     title = ", ".join(
-        [phrases.counted(len(by_case), "case"), *(f"{count} {status}" for status, count in sorted(tally.items()))]
+        [counted(len(by_case), "case"), *(f"{count} {status}" for status, count in sorted(tally.items()))]
     )
     sections = (
         [Section("Not measured", Verdict.UNSURE, table=Table(("case", "status", "reason"), gaps))] if gaps else []
@@ -93,36 +94,37 @@ def _where_time_goes(results: Sequence[Reading]) -> list[Section]:
 
 def describe_coverage(report: CoverageReport) -> Document:
     tally = f"{len(report.covered)} covered, {len(report.excluded)} excluded, {len(report.missing)} missing"
+    tone, table = Verdict.UNSURE if report.missing else Verdict.BETTER, uncovered_table(report)
+    return Document(Section(f"{phrases.build(report.build)}: {tally}", tone, table=table if table.rows else None))
+
+
+def uncovered_table(coverage: Coverage) -> Table:
     rows = [
-        *((name, "missing", "no case calls it") for name in report.missing),
-        *((name, "excluded", why) for name, why in report.excluded.items()),
+        *((name, "missing", "no case calls it") for name in coverage.missing),
+        *((name, "excluded", why) for name, why in coverage.excluded.items()),
     ]
-    table = Table(("operator", "status", "reason"), rows) if rows else None
-    return Document(
-        Section(
-            f"{phrases.build(report.build)}: {tally}", Verdict.UNSURE if report.missing else Verdict.BETTER, table=table
-        )
-    )
+    return Table(("operator", "status", "reason"), rows)
 
 
 def describe_cases(listing: CaseList) -> Document:
-    of_model = any(case.calls for case in listing.cases)
+    lead = Section(counted(len(listing.cases), "case"), table=case_table(listing.cases))
+    return Document(lead, closing=Section(lines=[*listing.notes, phrases.left_out(listing.left_out)]))
+
+
+def case_table(cases: Sequence[Case]) -> Table:
+    of_model = any(case.calls for case in cases)
     rows = [
         (
             case.label,
             str(case.calls or "") if of_model else catalog.category_of(case.label),
             "yes" if case.backward else "no",
-            " ".join(
-                [
-                    *(shape_text(one.shape) for one in case.inputs.values()),
-                    *(f"{key}={value}".replace(" ", "") for key, value in case.attrs.items()),
-                ]
-            ),
+            _arguments(case),
         )
-        for case in listing.cases
+        for case in cases
     ]
-    table = Table(("case", "calls" if of_model else "category", "backward", "inputs and attributes"), rows)
-    left_out = f"{phrases.counted(listing.left_out, 'case')} of the full suite left out."
-    return Document(
-        Section(phrases.counted(len(rows), "case"), table=table), closing=Section(lines=[*listing.notes, left_out])
-    )
+    return Table(("case", "calls" if of_model else "category", "backward", "inputs and attributes"), rows)
+
+
+def _arguments(case: Case) -> str:
+    attrs = (f"{key}={value}".replace(" ", "") for key, value in case.attrs.items())
+    return " ".join([*(shape_text(tensor.shape) for tensor in case.inputs.values()), *attrs])

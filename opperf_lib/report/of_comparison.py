@@ -10,6 +10,7 @@ from opperf_lib.compare.findings import Finding, ModelChange
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.report import phrases
 from opperf_lib.report.document import Document, Section, Table
+from opperf_lib.wording import counted
 
 _MOST_ROWS = 6
 _MOST_LISTED = 30
@@ -29,16 +30,14 @@ def _answer(comparison: Comparison, found: Sequence[Finding]) -> Section:
     base, head, unsure = comparison.base.name, comparison.head.name, comparison.count(Verdict.UNSURE)
     if alarms:
         nouns = {Verdict.WORSE: "regression", Verdict.BROKEN: "broken operator"}
-        listed = " and ".join(
-            phrases.counted(alarms[verdict], noun) for verdict, noun in nouns.items() if alarms[verdict]
-        )
+        listed = " and ".join(counted(alarms[verdict], noun) for verdict, noun in nouns.items() if alarms[verdict])
         title, tone = f"{head} is worse than {base}: {listed}", Verdict.WORSE
     elif comparison.count(Verdict.SKIPPED) == len(comparison.results):
         title, tone = f"Nothing was measured between {base} and {head}", Verdict.SKIPPED
     else:
         accepted = sum(bool(finding.accepted) for finding in found)
         rest = f", apart from {accepted} accepted" if accepted else ""
-        rest += f", but {phrases.counted(unsure, 'result')} unsure" if unsure else ""
+        rest += f", but {counted(unsure, 'result')} unsure" if unsure else ""
         title, tone = f"No regression in {head} against {base}{rest}", Verdict.UNSURE if unsure else Verdict.BETTER
     tally = ", ".join(f"{count} {verdict}" for verdict in Verdict if (count := comparison.count(verdict)))
     lines = [f"{tally}, at a threshold of {comparison.threshold * 100:g}%."] if tally else []
@@ -104,7 +103,7 @@ def _model(change: ModelChange) -> Section:
     title += phrases.ratio(change.head / change.base)
     lines = [f"The sum over its calls; interval {phrases.interval(change.interval)}."]
     if change.not_counted:
-        lines.append(f"{phrases.counted(change.not_counted, 'case')} not counted, for want of a time on both builds.")
+        lines.append(f"{counted(change.not_counted, 'case')} not counted, for want of a time on both builds.")
     rows = [
         (
             one.case,

@@ -1,16 +1,14 @@
 """Turns any report into the format that a file's ending asks for."""
 
-import csv
-import io
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from opperf_lib import files, storage
 from opperf_lib.compare import findings
 from opperf_lib.compare.comparison import Comparison
 from opperf_lib.errors import BadInput
-from opperf_lib.report import casetext, markdown, of_build, of_comparison, phrases
+from opperf_lib.report import casetext, markdown, of_build, of_comparison, phrases, spreadsheet
 from opperf_lib.report.document import Document
 from opperf_lib.report.of_build import CaseList, CoverageReport
 from opperf_lib.report.site import pages
@@ -59,7 +57,7 @@ def render(report: Report, format_name: str) -> str:
         case "md", _:
             return markdown.render(describe(report), markdown.COMMENT_BYTES if isinstance(report, Comparison) else None)
         case "csv", _:
-            return _csv(_rows(report))
+            return spreadsheet.render(report)
     return pages.render_document(describe(report))
 
 
@@ -89,56 +87,3 @@ def _derived(comparison: Comparison) -> dict[str, object]:
             for one in findings.model_changes(comparison.results)
         ],
     }
-
-
-def _rows(report: Report) -> Iterable[Sequence[object]]:
-    match report:
-        case Comparison():
-            yield "operator", "case", "metric", "verdict", "ratio", "low", "high", "base", "head", "reason", "accepted"
-            for one in report.results:
-                ends = one.interval or (None, None)
-                yield (
-                    one.operator,
-                    one.case,
-                    one.metric,
-                    one.verdict,
-                    one.ratio,
-                    *ends,
-                    one.base,
-                    one.head,
-                    one.reason,
-                    one.accepted,
-                )
-        case RunReport():
-            yield "operator", "case", "metric", "status", "value", "low", "high", "reason", "calls"
-            for read in report.results:
-                yield (
-                    read.operator,
-                    read.case,
-                    read.metric,
-                    read.status,
-                    read.value,
-                    *(read.spread or (None, None)),
-                    read.reason,
-                    read.calls,
-                )
-        case _:
-            if isinstance(report, CoverageReport):
-                yield "operator", "status", "reason"
-                yield from ((name, "covered", None) for name in report.covered)
-            if table := describe(report).lead.table:
-                yield from [table.columns] if isinstance(report, CaseList) else []
-                yield from table.rows
-
-
-def _csv(rows: Iterable[Sequence[object]]) -> str:
-    """A leading apostrophe keeps a spreadsheet from reading text as a formula."""
-    text = io.StringIO()
-    csv.writer(text).writerows(
-        [
-            f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-            for cell in row
-        ]
-        for row in rows
-    )
-    return text.getvalue()

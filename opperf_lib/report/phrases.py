@@ -1,13 +1,13 @@
 """How figures, findings and commands are worded, in every kind of report."""
 
 import shlex
-from collections.abc import Iterable
 
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.findings import Cost, Finding
 from opperf_lib.compare.verdicts import Rules, Verdict
 from opperf_lib.records import BuildInfo, Conditions, Metric
 from opperf_lib.runner.plan import Setting
+from opperf_lib.wording import counted, some
 
 METRIC_NAMES = {
     Metric.TIME_FORWARD: "forward time",
@@ -17,7 +17,6 @@ METRIC_NAMES = {
 }
 _SECONDS = ((1, "s"), (1e-3, "ms"), (1e-6, "µs"))
 _BYTES = ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1, "B"))
-_MOST_NAMED = 4
 
 
 def amount(value: float | None, metric: Metric) -> str:
@@ -40,17 +39,6 @@ def interval(ends: tuple[float, float] | None) -> str:
     return "exact" if ends[0] == ends[1] else f"{ratio(ends[0])[:-1]} to {ratio(ends[1])[:-1]}"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def some(names: Iterable[str]) -> str:
-    listed = list(dict.fromkeys(names))
-    return ", ".join(listed[:_MOST_NAMED]) + (
-        f" and {len(listed) - _MOST_NAMED} more" if len(listed) > _MOST_NAMED else ""
-    )
-
-
 def build(info: BuildInfo) -> str:
     details = [f"MXNet {info.version}"] if info.version not in ("", info.name) else []
     details += [f"commit {info.commit[:8]}"] if info.commit and not info.commit.startswith(info.name) else []
@@ -63,8 +51,12 @@ def setting(report: Setting) -> list[str]:
     shard = f" This is shard {report.shard.number}/{report.shard.count}." if report.shard else ""
     return [
         f"On {machines}: {report.device}, {report.dtype}, {counted(report.threads, 'thread')}{malloc}.",
-        f"{counted(report.left_out, 'case')} of the full suite left out.{shard}",
+        left_out(report.left_out) + shard,
     ]
+
+
+def left_out(cases: int) -> str:
+    return f"{counted(cases, 'case')} of the full suite left out."
 
 
 def change(result: Result) -> str:

@@ -54,3 +54,8 @@ def test_a_models_change_weighs_each_layer_by_its_time_and_calls():
 )
 def test_an_acceptance_covers_only_its_case_metric_and_ratio(entry, covered):
     assert entry.covers(result(ratio=1.3)) is covered
+
+
+@pytest.mark.parametrize(("case", "covered"), [("SoftmaxOutput/256x1000", True), ("softmax/1024x1024", False)])
+def test_an_acceptance_reads_names_as_op_does(case, covered):
+    assert Acceptance("Softmax", 1.5, "why").covers(result(case, 1.3)) is covered

@@ -7,25 +7,25 @@ from bench.commands import call, configure
 from bench.killing import CASES
 from bench.stand_ins.repository import MxnetShaped
 from opperf_lib.errors import BadInput
-from opperf_lib.tracking import scaffold
+from opperf_lib.tracking import workflows
 from tests.conftest import ROOT
 from tests.tracking.actions import Service
 
 
 def test_this_repository_publishes_with_the_same_workflow():
-    written = scaffold.workflow("opperf-nightly.yml", ".", "main", scaffold.DEFAULT_RUNNER, of_releases=True)
+    written = workflows.render("opperf-nightly.yml", ".", "main", workflows.DEFAULT_RUNNER, of_releases=True)
     assert (ROOT / ".github/workflows/dashboard.yml").read_text() == written
 
 
 def test_an_expression_cannot_be_smuggled_into_a_workflow():
     with pytest.raises(BadInput, match="cannot be written"):
-        scaffold.workflow("opperf-nightly.yml", "perf", "${{ secrets.TOKEN }}", "big")
+        workflows.render("opperf-nightly.yml", "perf", "${{ secrets.TOKEN }}", "big")
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
 def test_the_workflows_pass_actionlint(tmp_path):
     for name in ("opperf-nightly.yml", "opperf-pull-request.yml", "opperf-comment.yml"):
-        (tmp_path / name).write_text(scaffold.workflow(name, "tools/pérf x", "v1.9.x", "self-hosted"))
+        (tmp_path / name).write_text(workflows.render(name, "tools/pérf x", "v1.9.x", "self-hosted"))
     files = [*tmp_path.iterdir(), *(ROOT / ".github/workflows").iterdir()]
     assert subprocess.run(["actionlint", *files], check=False).returncode == 0
 

@@ -8,13 +8,11 @@ import mxnet as mx
 from opperf_lib.catalog.categories.misc import CUSTOM_OP_TYPE
 from opperf_lib.classic import running
 from opperf_lib.classic.given_inputs import case_of
-from opperf_lib.classic.options import Options, name_arguments
+from opperf_lib.classic.options import CPU, Options, name_arguments
 from opperf_lib.classic.running import Results
 from opperf_lib.measure import registry
 
 Function = Callable[..., Any]
-
-_CPU = mx.cpu()
 
 
 def run_performance_test(
@@ -22,7 +20,7 @@ def run_performance_test(
     inputs: Sequence[Mapping[str, Any]],
     run_backward: bool = True,
     dtype: Any = "float32",
-    ctx: Any = _CPU,
+    ctx: Any = CPU,
     profiler: str = "native",
     warmup: int = 10,
     runs: int = 50,

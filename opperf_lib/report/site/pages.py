@@ -16,6 +16,7 @@ from opperf_lib.report import phrases
 from opperf_lib.report.document import Document
 from opperf_lib.report.site import data, explorer, links, overview
 from opperf_lib.report.site.links import Links
+from opperf_lib.wording import counted
 
 _HERE = Path(__file__).parent
 _PAGES = ("index.html", "changes.html", "operator.html", "revisions.html", "health.html", "feed.xml", "badge.svg")
@@ -62,7 +63,7 @@ def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    templates.globals |= {"phrases": phrases, "links": links, "statistics": statistics}
+    templates.globals |= {"phrases": phrases, "links": links, "statistics": statistics, "counted": counted}
     templates.filters["when"] = lambda seconds, form="%Y-%m-%d %H:%M UTC": datetime.fromtimestamp(
         seconds, UTC
     ).strftime(form)
