@@ -26,11 +26,11 @@ jobs:
     outputs:
       status: ${{ steps.track.outputs.status }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           ref: "main"
           fetch-depth: 0
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - name: Install opperf
@@ -52,11 +52,10 @@ jobs:
       - name: Save the results
         if: always() && steps.track.outcome != 'skipped'
         run: |
-          cd results
-          git add --all
-          git diff --cached --quiet || git commit --message "Add results"
-          git push origin HEAD:refs/heads/opperf-results
-      - uses: actions/upload-pages-artifact@v3
+          git -C results add --all
+          git -C results diff --cached --quiet || git -C results commit --message "Add results"
+          git push origin "$(git -C results rev-parse HEAD):refs/heads/opperf-results"
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: "./.asv/html"
 
@@ -70,7 +69,7 @@ jobs:
       name: github-pages
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
-      - uses: actions/deploy-pages@v4
+      - uses: actions/deploy-pages@v5
         id: deploy
       - name: Fail on a new finding, now that all is saved and published
         working-directory: .

@@ -1,4 +1,9 @@
+import os
+import subprocess
+
 import pytest
+
+from bench.commands import PROGRAMS, workspace
 
 
 @pytest.mark.parametrize(
@@ -33,3 +38,29 @@ def test_list_says_how_many_cases_it_left_out(report):
     everything, pooling = report("list", "--suite", "full"), report("list", "--category", "pooling")
     assert everything["left_out"] == 0
     assert pooling["left_out"] == len(everything["cases"]) - len(pooling["cases"])
+
+
+@pytest.mark.parametrize(
+    ("locked", "arguments", "code", "message"),
+    [
+        ("perf", "track", 3, "perf is read-only"),
+        ("perf", "list -o cases.toml", 2, "cannot write a file there"),
+        ("perf", "init inner", 3, "Permission denied. Make it writable"),
+        ("cache", "run 1.9.1", 3, "OPPERF_CACHE moves the cache"),
+    ],
+)
+def test_a_read_only_folder_is_one_message(tmp_path, locked, arguments, code, message):
+    folder, cache = workspace(tmp_path / "perf"), tmp_path / "cache"
+    cache.mkdir()
+    (tmp_path / locked).chmod(0o555)
+    bound_by_permissions = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    done = subprocess.run(
+        [*bound_by_permissions, *PROGRAMS["opperf"], *arguments.split()],
+        cwd=folder,
+        env=os.environ | {"OPPERF_CACHE": str(cache)},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (done.returncode, done.stderr.count("\n")) == (code, 1)
+    assert message in done.stderr

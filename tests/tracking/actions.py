@@ -12,7 +12,7 @@ import yaml
 
 from tests.conftest import new_cache
 
-# OPPERF_TEST_INSTALL=1 also runs each job's pip install, into a new virtual environment.
+# OPPERF_TEST_INSTALL=1 also runs each job's apt-get, and its pip install into a new virtual environment.
 INSTALLS = bool(os.environ.get("OPPERF_TEST_INSTALL"))
 
 
@@ -20,9 +20,9 @@ class Service:
     def __init__(self, folder, remote):
         self.folder, self.remote = folder, remote
         self.caches, self.artifacts, self.runs = {}, {}, 0
-        self.values = {"runner.os": "Linux", "runner.arch": "X64", "github.run_attempt": "1", "github.token": ""}
+        self.values = {"runner.os": "Linux", "runner.arch": "X64", "github.run_attempt": "1", "github.token": "t"}
 
-    def run(self, workflow, ref, values=None, stop_before=None):
+    def run(self, workflow, ref, values=None, for_gh=None):
         """Returns each job's exit status and temporary folder."""
         definition = yaml.safe_load(workflow)
         self.runs += 1
@@ -32,7 +32,7 @@ class Service:
             shards = job.get("strategy", {}).get("matrix", {}).get("shard", [None])
             for shard in shards:
                 self.values |= {"matrix.shard": str(shard), "strategy.job-total": str(len(shards))}
-                outcomes[name] = self._job(definition, job, ref, stop_before)
+                outcomes[name] = self._job(definition, job, ref, for_gh)
                 if outcomes[name][0]:
                     return outcomes
             self.values |= {
@@ -43,7 +43,7 @@ class Service:
     def _fill(self, text):
         return re.sub(r"\$\{\{ (.*?) \}\}", lambda match: self.values[match[1]], str(text))
 
-    def _job(self, definition, job, ref, stop_before):
+    def _job(self, definition, job, ref, for_gh):
         root = Path(tempfile.mkdtemp(dir=self.folder))
         home, work, temp = (root / name for name in ("home", "work", "temp"))
         for folder in (work, temp, new_cache(home / ".cache/opperf")):
@@ -58,8 +58,6 @@ class Service:
         variables |= {"GITHUB_OUTPUT": str(temp / "output"), "GITHUB_STEP_SUMMARY": str(temp / "summary")}
         status = 0
         for step in job["steps"]:
-            if stop_before and step.get("name") == stop_before:
-                break
             if status and not re.search("always|cancelled", step.get("if", "")):
                 continue
             if "uses" in step:
@@ -70,12 +68,13 @@ class Service:
                     work,
                     ref,
                 )
-            elif "apt-get" not in step["run"] and (INSTALLS or "pip install" not in step["run"]):
+            elif INSTALLS or not re.search("apt-get|pip install", step["run"]):
                 own = {
                     key: self._fill(value) for key, value in (definition.get("env", {}) | step.get("env", {})).items()
                 }
                 folder = work / step.get("working-directory", definition["defaults"]["run"]["working-directory"])
                 command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
+                own |= for_gh if "gh api" in step["run"] else {}
                 status = subprocess.run(command, cwd=folder, env=variables | own, check=False).returncode or status
                 for line in (temp / "output").read_text().splitlines() if (temp / "output").exists() else ():
                     self.values[f"steps.{step.get('id')}.outputs.{line.partition('=')[0]}"] = line.partition("=")[2]

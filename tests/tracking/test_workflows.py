@@ -9,7 +9,8 @@ from bench.stand_ins.repository import MxnetShaped
 from opperf_lib.errors import BadInput
 from opperf_lib.tracking import workflows
 from tests.conftest import ROOT
-from tests.tracking.actions import Service
+from tests.tracking.actions import INSTALLS, Service
+from tests.tracking.forge import BOT, Forge
 
 
 def test_this_repository_publishes_with_the_same_workflow():
@@ -51,13 +52,25 @@ def test_a_nightly_then_a_pull_request_then_its_comment(tmp_path):
     head = fork.slow_down("relu", 2)
     fork.git("switch", "--quiet", "main")
     event = {"github.event.pull_request.base.sha": base, "github.event.pull_request.head.sha": head}
-    status, temp = service.run(flows["pull-request"].replace("[1, 2, 3, 4]", "[1, 2]"), head, event)["verdict"]
+    check = flows["pull-request"] if INSTALLS else flows["pull-request"].replace("[1, 2, 3, 4]", "[1, 2]")
+    status, temp = service.run(check, head, event)["verdict"]
     assert (status, fork.compiles) == (1, 2)
     assert "relu" in (temp / "summary").read_text()
 
-    run = {"github.event.workflow_run.id": "2", "github.event.workflow_run.html_url": "https://example.org/run"}
-    _, temp = service.run(flows["comment"], "main", run, stop_before="Post or update it")["comment"]
-    assert r"\[worse\] relu" in (temp / "comment.md").read_text()
+    run = {"id": "2", "html_url": "https://example.org/run", "head_sha": head}
+    event = {f"github.event.workflow_run.{key}": value for key, value in run.items()}
+    with Forge({6: base, 7: head}).serving() as forge:
+        forge.comment(7, "contributor", "<!-- opperf -->\nLooks like ours, and is not.")
+        assert service.run(flows["comment"], "main", event, forge.variables)["comment"][0] == 0
+        theirs, ours = forge.comments
+        assert (ours["on"], ours["user"]["login"]) == (7, BOT)
+        assert r"\[worse\] relu" in ours["body"]
+        (service.artifacts["opperf-report"] / "report.json").write_text("@everyone $(exit 9)")
+        assert service.run(flows["comment"], "main", event, forge.variables)["comment"][0] == 0
+    assert forge.comments == [theirs, ours]
+    assert "did not finish" in ours["body"]
+    assert "everyone" not in ours["body"]
+    assert "is not" in theirs["body"]
 
     fork.git("merge", "--quiet", "faster")
     assert service.run(flows["nightly"], "main")["publish"][0] == 1
