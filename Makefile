@@ -18,7 +18,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Measures the tracker itself. Choose with: make bench WHICH="accuracy asv_noise"
+# Measures the tracker itself. Choose with: make bench WHICH="planted asv_noise"
 bench: .venv/installed-dev
 	$(BIN)/python -m bench $(WHICH)
 

@@ -5,7 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import accuracy, bisecting, catalogue, killing, opperf_baseline, site_scale, through_asv
+from bench import accuracy, bisecting, catalogue, killing, opperf_baseline, site_scale, spreading, through_asv
 
 BENCHMARKS = {
     "itself_core": accuracy.itself_core,
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "full_suite": catalogue.full_suite,
     "threads": catalogue.threads,
     "bisect": bisecting.planted_commit,
+    "shards": spreading.three_ways,
     "opperf": opperf_baseline.side_by_side,
     "site": site_scale.long_history,
     "kills": killing.at_random_moments,

@@ -1,16 +1,13 @@
 import contextlib
 import json
 import shlex
-import subprocess
-import sys
-import threading
 
 import pytest
-from distributed import Client, LocalCluster
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.commands import workspace
+from bench.spreading import cluster_that_loses_a_worker
 from opperf_lib import storage
 from opperf_lib.catalog.selection import Shard
 from opperf_lib.compare import merging
@@ -58,38 +55,8 @@ def test_merged_shards_are_the_whole_run(opperf, report, faulty):
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_verdicts(report, faulty):
-    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
-        address, finished, killed = cluster.scheduler_address, threading.Event(), []
-        start = [
-            sys.executable,
-            "-m",
-            "distributed.cli.dask_worker",
-            address,
-            "--nthreads=1",
-            "--no-nanny",
-            "--no-dashboard",
-        ]
-        workers = {name: subprocess.Popen([*start, "--host=127.0.0.1", f"--name={name}"]) for name in ("one", "two")}
-
-        def kill_a_busy_one():
-            while not (finished.wait(1) or killed):
-                for worker in (worker for worker, tasks in client.processing().items() if tasks and not killed):
-                    killed.append(client.scheduler_info()["workers"][worker]["name"])
-                    workers[killed[0]].kill()
-
-        killer = threading.Thread(target=kill_a_busy_one)
-        try:
-            client.wait_for_workers(2, timeout=60)
-            killer.start()
-            found = report("compare", "1.9.1", faulty, *MEMORY, "--cluster", address, expect=(1,))
-        finally:
-            finished.set()
-            for worker in workers.values():
-                worker.kill()
-                worker.wait()
-        killer.join()
-    assert killed
-    assert verdicts(found) == EXPECTED
+    with cluster_that_loses_a_worker() as address:
+        assert verdicts(report("compare", "1.9.1", faulty, *MEMORY, "--cluster", address, expect=(1,))) == EXPECTED
 
 
 @pytest.mark.parametrize(
