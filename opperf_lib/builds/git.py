@@ -114,6 +114,10 @@ class Repository:
             commits.append(Commit(commit, tag[1] if tag else commit[:8], subject, int(date)))
         return commits
 
+    def has_uncommitted_changes(self) -> bool:
+        status = ("--no-optional-locks", "status", "--porcelain", "--untracked-files=no", "--ignore-submodules")
+        return (self.path / ".git").exists() and bool(self.run(*status))
+
     def changed_files(self, base: str, head: str) -> list[str]:
         listing = self.run("diff", "--name-only", "--no-renames", "--ignore-submodules=none", "-z", base, head, "--")
         return [name for name in listing.split("\0") if name]

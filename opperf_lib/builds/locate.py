@@ -40,8 +40,8 @@ class Locator:
             problem = "holds no mxnet package" if Path(word).exists() else "does not exist"
             raise BadInput(f"{word} {problem}. Give a wheel, or a folder with mxnet/ in it.")
         known = [INSTALLED, *releases.RELEASES, *(self.sources.names() if self.sources else ())]
-        revisions = f"a revision of {self.sources.path}" if self.sources else "a revision with --repo"
-        kinds = f" Give a release ({', '.join(releases.RELEASES)}), {revisions}, a wheel, a folder or `installed`."
+        kinds = f" Give a release ({', '.join(releases.RELEASES)}), a wheel, a folder, `installed`, or a revision "
+        kinds += f"of {self.sources.path}." if self.sources else "together with its repository, as in --repo ."
         raise BadInput(f'no build "{word}".{suggestion(word, known) or kinds}')
 
     def build(self, word: str) -> Build:
@@ -49,24 +49,28 @@ class Locator:
         self.check(word)
         if word == INSTALLED:
             return _installed()
-        if self.sources and (commit := self._commit(word)):
+        if commit := self._commit(word):
             return self.build_commit(commit, self.name(word))
         if word in releases.RELEASES:
             return releases.release_build(word)
         if (path := Path(word)).is_file():
             return releases.wheel_build(path)
-        if package := _package_in(path):
-            return Build(word, environment.measuring_python(), package.resolve())
-        return self.build_commit(self.repository.resolve(word))
+        return Build(word, environment.measuring_python(), (_package_in(path) or path).resolve())
 
     def name(self, word: str) -> str:
         return word[:8] if self._commit(word) == word else word
+
+    def fork_point(self, base: str, head: str) -> str:
+        """Where `head` left `base`, under the name of either if it is one of them."""
+        commit = self.repository.merge_base(base, head)
+        return next((word for word in (base, head) if self.repository.resolve(word) == commit), commit)
 
     def default(self) -> str:
         return INSTALLED if importlib.util.find_spec("mxnet") else _USUAL_RELEASE
 
     def _commit(self, word: str) -> str | None:
-        return self.repository.find(word)
+        """Never of the release history, where `main` and `HEAD` would stand for a release unnoticed."""
+        return self.sources.find(word) if self.sources else None
 
 
 def _package_in(folder: Path) -> Path | None:

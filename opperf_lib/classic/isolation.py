@@ -4,6 +4,7 @@ MXNet cannot report its profiler's settings, so they could not be put back after
 """
 
 import atexit
+import contextlib
 import os
 import subprocess
 import sys
@@ -72,12 +73,10 @@ class _Helper:
 
 def _serve(connection: Connection) -> None:
     memory.volunteer_for_the_oom_killer()
-    while True:
-        try:
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
             name, case, options = connection.recv()
-        except EOFError:
-            return
-        connection.send(figures.measure(name, case, options))
+            connection.send(figures.measure(name, case, options))
 
 
 helper = _Helper()

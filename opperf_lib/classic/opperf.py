@@ -6,6 +6,8 @@ import os
 import sys
 from pathlib import Path
 
+import mxnet as mx
+
 from opperf_lib import catalog
 from opperf_lib.classic import running
 from opperf_lib.classic.options import PARAMETERS, PROFILERS, SWITCH, NoDevice
@@ -15,6 +17,8 @@ from opperf_lib.errors import INTERRUPTED, BadInput, CannotMeasure
 from opperf_lib.measure import registry
 from opperf_lib.records import parse_device
 
+_USUAL_FILE = "./mxnet_operator_benchmarks.json"
+
 run_all_mxnet_operator_benchmarks = running.category_function("run_all_mxnet_operator_benchmarks", *catalog.CATEGORIES)
 
 
@@ -22,12 +26,12 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "opperf classic",
         description="Measure every MXNet operator, with OpPerf's flags and reports.",
-        epilog="`opperf classic` also takes --build BUILD; the default is the installed MXNet.",
+        epilog="`opperf classic` also takes --build BUILD; the default is the installed MXNet, else 1.9.1.",
     )
     parser.add_argument("--ctx", help="cpu, gpu or gpu(1)")
     parser.add_argument("--dtype")
     parser.add_argument("-f", "--output-format", default="json", choices=("json", "md"))
-    parser.add_argument("-o", "--output-file", default="./mxnet_operator_benchmarks.json", type=Path)
+    parser.add_argument("-o", "--output-file", default=_USUAL_FILE, type=Path, help=f"default {_USUAL_FILE}")
     parser.add_argument("-p", "--profiler", choices=PROFILERS, help="kernel time, or wall time")
     parser.add_argument("-w", "--warmup", type=int)
     parser.add_argument("-r", "--runs", type=int)
@@ -44,6 +48,7 @@ def main() -> int:
     if not os.access(args.output_file.absolute().parent, os.W_OK):
         parser.error(f"cannot write {args.output_file}: its folder is missing or read-only.")
     logging.basicConfig(level=logging.INFO, format="%(message)s")
+    logging.info("MXNet %s, from %s", mx.__version__, Path(mx.__file__).parent)
     try:
         args.ctx = registry.context_of(parse_device(args.ctx))
         results = run_all_mxnet_operator_benchmarks(**{name: getattr(args, name) for name in PARAMETERS})

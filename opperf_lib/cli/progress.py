@@ -34,15 +34,20 @@ def shown() -> Iterator[Progress]:
     columns = (
         rich.progress.TextColumn("{task.description}", markup=False),
         rich.progress.BarColumn(),
-        rich.progress.MofNCompleteColumn(),
+        rich.progress.TextColumn("{task.fields[count]}"),
         rich.progress.TimeElapsedColumn(),
     )
     # Redrawn seldom, since the drawing shares its cores with what is measured.
     with rich.progress.Progress(
         *columns, console=console, transient=True, refresh_per_second=2, redirect_stdout=False
     ) as bar:
-        task = bar.add_task("Preparing", total=None)
-        yield lambda step, done, total: bar.update(task, description=step, completed=min(done, total - 1), total=total)
+        task = bar.add_task("Preparing", total=None, count="")
+
+        def draw(step: str, done: int, total: int) -> None:
+            count = f"{done}/{total}" if total > 1 else ""
+            bar.update(task, description=step, completed=min(done, total - 1), total=total, count=count)
+
+        yield draw
 
 
 def _lines(console: Console) -> Progress:

@@ -110,6 +110,7 @@ class Request:
         try:
             for path in self.outputs:
                 output.write(report, path)
+                click.echo(f"Wrote {terminal.plain(str(path))}", err=True)
         finally:
             if self.format_name == "table":
                 terminal.show(output.describe(report))

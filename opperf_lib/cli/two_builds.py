@@ -1,11 +1,13 @@
 """The commands that judge one build against another: compare, bisect and merge."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
+from opperf_lib.builds.locate import Locator
 from opperf_lib.catalog.selection import MOST_SHARDS
 from opperf_lib.cli import options, progress
 from opperf_lib.cli.request import Request
@@ -17,6 +19,8 @@ from opperf_lib.compare.jobs import CompareJob
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.errors import BadInput, CannotMeasure
 from opperf_lib.runner.plan import Plan
+
+log = logging.getLogger(__name__)
 
 
 @click.command("compare")
@@ -34,12 +38,13 @@ from opperf_lib.runner.plan import Plan
 def compare_command(base: str, head: str | None, fail_on: str, build_only: bool, **given: Any) -> int:
     """Judge HEAD against BASE, measured in pairs.
 
-    In place of the two, main...HEAD compares HEAD with the point where it left main.
+    In place of the two, main...HEAD compares HEAD with the point where it left main. Revisions
+    need --repo, or a workspace made with it.
     """
     request = Request(**given)
     with progress.shown() as show:
         job = CompareJob(
-            request.locator, *_ends(request, base, head), request.conditions, request.rules, request.timeout
+            request.locator, *_ends(request.locator, base, head), request.conditions, request.rules, request.timeout
         )
         plan = request.plan(job.base)
         if request.affected:
@@ -83,7 +88,10 @@ def bisect_command(good: str, bad: str, **given: Any) -> None:
 @options.fail_on
 @options.reports()
 def merge_command(files: tuple[Path, ...], fail_on: str, **given: Any) -> int:
-    """Join the JSON reports of shards, or turn one into another format."""
+    """Join the JSON reports of shards.
+
+    Given one whole report, it turns that into another format.
+    """
     if len(files) > MOST_SHARDS:
         raise BadInput(f"more than the limit of {MOST_SHARDS:,} reports.")
     report = merging.merge([(str(path), merging.read_report(path)) for path in files])
@@ -91,17 +99,19 @@ def merge_command(files: tuple[Path, ...], fail_on: str, **given: Any) -> int:
     return _exit_code(report, fail_on) if isinstance(report, Comparison) else 0
 
 
-def _ends(request: Request, base: str, head: str | None) -> tuple[str, str]:
+def _ends(locator: Locator, base: str, head: str | None) -> tuple[str, str]:
+    dots = ""
     if head is None:
         dots = "..." if "..." in base else ".."
         if dots not in base:
             raise BadInput("compare needs two builds, or a range such as main...HEAD.")
         base, head = (end or "HEAD" for end in base.split(dots, 1))
-        if dots == "...":
-            base = request.locator.repository.merge_base(base, head)
     for word in (base, head):
-        request.locator.check(word)
-    return base, head
+        locator.check(word)
+    sources = locator.sources
+    if sources and (tip := sources.find(head)) and tip == sources.find("HEAD") and sources.has_uncommitted_changes():
+        log.warning("%s has uncommitted changes, which are not measured", sources.path)
+    return locator.fork_point(base, head) if dots == "..." else base, head
 
 
 def _only_affected(request: Request, plan: Plan, job: CompareJob) -> Plan:

@@ -12,7 +12,7 @@ import click
 from opperf_lib.cli import options, progress
 from opperf_lib.errors import BadInput
 from opperf_lib.report import of_comparison, terminal
-from opperf_lib.tracking import scaffold
+from opperf_lib.tracking import config, scaffold
 from opperf_lib.tracking.track import track
 from opperf_lib.tracking.workflows import DEFAULT_RUNNER
 from opperf_lib.tracking.workspace import Workspace
@@ -24,15 +24,20 @@ log = logging.getLogger(__name__)
 @click.command("init")
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @options.repo
-@click.option("--branch", metavar="NAME", help="The branch to track; default: the repository's own.")
+@click.option("--branch", metavar="NAME", help="Default: the remote's default branch, else the current one.")
 @click.option("--github", is_flag=True, help="Run in your fork: track it, and write its workflows too.")
 @click.option("--runner", metavar="LABEL", default=DEFAULT_RUNNER, show_default=True, help="Where the workflows run.")
 def init_command(folder: Path, repo: str | None, branch: str | None, github: bool, runner: str) -> None:
-    """Make a workspace, for MXNet's releases or for commits built from source."""
+    """Make a workspace.
+
+    It tracks MXNet's releases or, with --repo or --github, commits built from source.
+    """
     with progress.shown():
         written = scaffold.init(folder, repo, branch, github=github, runner=runner)
     for path in written:
         click.echo(f"Wrote {os.path.relpath(path)}")
+    if repo or github:
+        click.echo(f"It tracks the branch {Workspace.load(folder / config.FILE_NAME).branch}.")
     on_github = 'commit these files, and in the repository\'s settings set the source of Pages to "GitHub Actions".'
     click.echo(f"Next: {on_github if github else f'cd {shlex.quote(str(folder))} && opperf track'}")
 
@@ -45,7 +50,7 @@ def init_command(folder: Path, repo: str | None, branch: str | None, github: boo
 def track_command(revisions: str | None, steps: int | None, max_time: float | None, check: bool) -> int:
     """Measure what is missing, judge neighbours, and publish the site.
 
-    REVISIONS is A..B (both included), one revision, ALL, or a number of steps back from the tip.
+    REVISIONS is A..B (both included), one revision, ALL, or N for the tip and N before it.
     The default is every release, or in a source workspace the commits since the last one tracked.
     """
     with progress.shown() as show:
@@ -54,7 +59,7 @@ def track_command(revisions: str | None, steps: int | None, max_time: float | No
             Workspace.require(), revisions, steps=steps, max_seconds=max_time, progress=show, on_preview=announce
         )
     for comparison in outcome.comparisons:
-        click.echo(terminal.plain(of_comparison.describe(comparison).lead.title))
+        click.echo(terminal.plain(of_comparison.headline(comparison)))
     done = [
         f"Measured {counted(len(outcome.measured), 'revision')}",
         f"made {counted(len(outcome.comparisons), 'comparison')}",

@@ -62,7 +62,7 @@ def choose(changed: Iterable[str], sources: Mapping[str, str], cases: Sequence[C
         unmeasured |= {names[0] for names in groups if by_name.keys().isdisjoint(names)}
         chosen |= reached
         if reached and not shared:
-            notes.append(f"{path} chose {_some({case.operator for case in reached})}.")
+            notes.append(f"Chosen because {path} changed: {_some({case.operator for case in reached})}.")
     if unmeasured:
         notes.append(f"Touched but not measured, for want of a case: {_some(unmeasured, most=50)}.")
     return Affected(tuple(case for case in cases if case in chosen), tuple(notes))

@@ -83,12 +83,11 @@ def bisect(
     if worst is None:
         shutil.rmtree(saved)
         raise CannotMeasure(f"nothing to bisect: {bad} is not shown to be worse than {good} in the chosen cases.")
-    followed = replace(
-        plan, chosen=tuple(case for case in plan.cases if case.label == worst.case), metrics=(worst.metric,)
-    )
+    chosen = tuple(case for case in plan.cases if case.label == worst.case)
+    followed = replace(plan, chosen=chosen, metrics=(worst.metric,), shard=None)
     # Halfway to the bad end decides, so that a small step on the way is not taken for the culprit.
     halfway = replace(rules, threshold=math.sqrt(worst.ratio or 1) - 1 or rules.threshold)
-    log.info("Following %s, %s, over %d commits", worst.case, worst.metric, len(commits) - 1)
+    log.info("Following %s, %s, over %d revisions", worst.case, worst.metric, len(commits) - 1)
 
     def package_at(position: int) -> Path | None:
         return locator.build_commit(commits[position].hash, commits[position].name).package
@@ -126,6 +125,8 @@ def _is_past(result: Result, worst: Result, threshold: float) -> bool | None:
 
 
 def _between(locator: Locator, good: str, bad: str) -> Sequence[Commit]:
+    for word in (good, bad):
+        locator.check(word)
     repository = locator.repository
     start, history = repository.resolve(good), repository.history(bad)
     hashes = [commit.hash for commit in history]

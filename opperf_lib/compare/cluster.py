@@ -17,7 +17,7 @@ def measure(address: str, job: Callable[[Plan], merging.Report], plan: Plan, pro
     try:
         import distributed
     except ImportError:
-        raise CannotMeasure('--cluster needs Dask. Install opperf with its "cluster" extra.') from None
+        raise CannotMeasure("--cluster needs Dask. Install it with `pip install distributed`.") from None
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:

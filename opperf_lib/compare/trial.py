@@ -96,14 +96,13 @@ def compare(
                 if used == 0:
                     base_info, head_info = pairs[0].base.identify(), pairs[0].head.identify()
                     check_own_cases(plan.cases, [pairs[0].base, pairs[0].head])
+                step = f"{base.name} against {head.name}, pair {used + 1} of at most {rules.most_pairs}"
                 by_pair = observe_all(
                     pairs,
                     [(trial.case, trial.metric) for trial in undecided],
                     min(max(_SECONDS_PER_PAIR / max(len(undecided), 1), _LEAST_SECONDS), _MOST_SECONDS),
                     with_outputs=used == 0,
-                    on_done=functools.partial(
-                        progress, f"{base.name} against {head.name}, pair {used + 1}", total=len(undecided)
-                    ),
+                    on_done=functools.partial(progress, step, total=len(undecided)),
                 )
             for trial, *observations in zip(undecided, *by_pair, strict=True):
                 trial.add(observations, rules, plan.timings_in_all_shards)

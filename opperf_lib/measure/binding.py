@@ -11,11 +11,11 @@ from typing import Any
 import mxnet as mx
 import numpy as np
 
-from opperf_lib import host
+from opperf_lib import catalog, host
 from opperf_lib.catalog.case import LARGE_ELEMENTS, Case, Tensor
 from opperf_lib.errors import suggestion
 from opperf_lib.measure import registry
-from opperf_lib.measure.gaps import Unsupported
+from opperf_lib.measure.gaps import Unknown, Unsupported
 from opperf_lib.records import Conditions
 
 BY_POSITION = re.compile(r"args\d*")
@@ -46,8 +46,11 @@ def bind(case: Case, conditions: Conditions, function: Callable[..., Any] | None
 
     `function` stands in for the one that the case names.
     """
-    name, function = (case.operator, function) if function else registry.find_function(case.operator)
-    binding = _fit(case, conditions, name, function)
+    try:
+        name, function = (case.operator, function) if function else registry.find_function(case.operator)
+        binding = _fit(case, conditions, name, function)
+    except Unknown as error:
+        raise (Unsupported(error.fact) if case.label in catalog.CASES else error) from None
     _check_size(case, conditions, name, binding)
     return binding
 
@@ -56,7 +59,7 @@ def fits(case: Case) -> bool:
     """Whether the build has this operator, with these inputs and attributes."""
     try:
         _fit(case, Conditions(), *registry.find_function(case.operator))
-    except Unsupported:
+    except Unknown:
         return False
     return True
 
@@ -97,7 +100,7 @@ def _known(given: str, names: Iterable[str], operator: str, what: str) -> str:
     if found := registry.match_name(given, names):
         return found
     hint = suggestion(given, names) or f" It takes: {', '.join(sorted(names))}."
-    raise Unsupported(f'{operator} has no {what} "{given}" in MXNet {mx.__version__}.{hint}')
+    raise Unknown(f'{operator} has no {what} "{given}" in MXNet {mx.__version__}.', hint)
 
 
 def _check_size(case: Case, conditions: Conditions, name: str, binding: Binding) -> None:

@@ -9,6 +9,14 @@ class Unsupported(NotImplementedError):
     """The build, the device or the machine does not offer this. asv reads it as a skip."""
 
 
+class Unknown(Unsupported):
+    """The build has no such name. The hint is for whoever typed it."""
+
+    def __init__(self, fact: str, hint: str) -> None:
+        super().__init__(fact + hint)
+        self.fact = fact
+
+
 # MXNet has one exception type, so only its words tell the causes apart.
 _NO_GRADIENT = re.compile(r"non-differentiable|[Cc]annot differentiate|no inputs in computation graph that require")
 _NO_SUCH_FEATURE = re.compile(r"Cannot find argument|valid values are|Invalid Input: ")

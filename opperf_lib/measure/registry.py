@@ -13,7 +13,7 @@ import mxnet as mx
 from mxnet.base import _LIB, check_call
 
 from opperf_lib.errors import suggestion
-from opperf_lib.measure.gaps import Unsupported
+from opperf_lib.measure.gaps import Unknown
 
 # A case file is data, so it reaches only these namespaces, and no function that touches files.
 _NAMESPACES = {
@@ -98,8 +98,7 @@ def find_function(wanted: str) -> tuple[str, Callable[..., Any]]:
     functions = _all_functions()
     name = match_name(wanted, functions)
     if name is None:
-        hint = suggestion(wanted, functions)
-        raise Unsupported(f'no operator "{wanted}" in MXNet {mx.__version__}.{hint}')
+        raise Unknown(f'no operator "{wanted}" in MXNet {mx.__version__}.', suggestion(wanted, functions))
     return name, functions[name]
 
 

@@ -10,7 +10,7 @@ from opperf_lib.compare.findings import Finding, ModelChange
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.report import phrases
 from opperf_lib.report.document import Document, Section, Table
-from opperf_lib.wording import counted
+from opperf_lib.wording import counted, some
 
 _MOST_ROWS = 6
 _MOST_LISTED = 30
@@ -23,6 +23,13 @@ def describe(comparison: Comparison) -> Document:
     model = map(_model, findings.model_changes(comparison.results))
     lead = _culprit(comparison) if isinstance(comparison, Bisection) else _answer(comparison, found)
     return Document(lead, [*model, *sections[:bad], *_doubts(comparison), *sections[bad:]], _closing(comparison))
+
+
+def headline(comparison: Comparison) -> str:
+    """The answer and the operators to blame, in one line."""
+    found = findings.find(comparison.results, comparison.threshold)
+    blamed = some(finding.operator or "every call" for finding in found if finding.results[0].is_alarm)
+    return _answer(comparison, found).title + (f" ({blamed})" if blamed else "")
 
 
 def _answer(comparison: Comparison, found: Sequence[Finding]) -> Section:
@@ -40,11 +47,14 @@ def _answer(comparison: Comparison, found: Sequence[Finding]) -> Section:
         rest += f", but {counted(unsure, 'result')} unsure" if unsure else ""
         title, tone = f"No regression in {head} against {base}{rest}", Verdict.UNSURE if unsure else Verdict.BETTER
     tally = ", ".join(f"{count} {verdict}" for verdict in Verdict if (count := comparison.count(verdict)))
-    lines = [f"{tally}, at a threshold of {comparison.threshold * 100:g}%."] if tally else []
+    results = f"{counted(len(comparison.results), 'result')} of {some(one.operator for one in comparison.results)}"
+    lines = [f"{results}: {tally}, at a threshold of {comparison.threshold * 100:g}%."] if tally else []
     return Section(title, tone, [*lines, *_feature_changes(comparison)])
 
 
 def _culprit(bisection: Bisection) -> Section:
+    if bisection.head.commit not in bisection.commits:  # the commits of releases are made up
+        return Section(f"{bisection.head.name} is the first bad release", Verdict.WORSE)
     rows = list(zip(bisection.commits, bisection.subjects, strict=True))
     title = f"{bisection.commits[0][:8]} is the first bad commit"
     if len(rows) > 1:

@@ -72,7 +72,9 @@ def title(finding: Finding) -> str:
     if finding.operator is None:
         direction = "more" if finding.verdict is Verdict.WORSE else "less"
         return f"Every call costs about {amount(abs(finding.typical_gain), Metric.TIME_FORWARD)} {direction}"
-    return f"{finding.operator} {change(finding.results[0])}{' per call' if finding.cost is Cost.PER_CALL else ''}"
+    worst = finding.results[0]
+    bound = "up to " if worst.metric.is_time and ratio(finding.results[-1].ratio) != ratio(worst.ratio) else ""
+    return f"{finding.operator} {bound}{change(worst)}{' per call' if finding.cost is Cost.PER_CALL else ''}"
 
 
 def where_to_look(finding: Finding) -> str:
@@ -89,7 +91,8 @@ def where_to_look(finding: Finding) -> str:
     elif finding.cost is Cost.WITH_DATA:
         sentences.append("The difference grows with the data: look at the kernel.")
     if finding.unchanged:
-        sentences.append(f"Unchanged: {some(label.partition('/')[2] for label in finding.unchanged)}.")
+        variants = some(label.partition("/")[2] for label in finding.unchanged)
+        sentences.append(f"Unchanged in {METRIC_NAMES[finding.results[0].metric]}: {variants}.")
     if finding.results[0].ratio is None:
         side = "Now" if finding.verdict is Verdict.BROKEN else "Before"
         sentences.append(f"{side}: {finding.results[0].reason}")

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -18,6 +19,8 @@ from opperf_lib.records import Conditions, Gap, Status
 
 _IMPORT_SECONDS = 300
 _EXIT_SECONDS = 30
+_PYTHON_ERROR = re.compile(r"[\w.]*Error: ")
+_NO_LIBRARY = "Cannot find the MXNet library"
 
 
 class NoAnswer(Exception):
@@ -71,7 +74,10 @@ class Worker:
             try:
                 _receive(self._control, _IMPORT_SECONDS)
             except (EOFError, OSError):
-                raise BuildFailed(f"cannot import MXNet from {self.build.name}: {self._last_words()}") from None
+                why = self._last_words(_PYTHON_ERROR)
+                if _NO_LIBRARY in why:
+                    why = "it has no libmxnet.so. Build it first, or give a revision and --repo to have it built."
+                raise BuildFailed(f"cannot import MXNet from {self.build.name}: {why}") from None
             self._imported = True
 
     @contextlib.contextmanager
@@ -109,9 +115,10 @@ class Worker:
             code = self._process.wait()
         return Gap(Status.FAILED, host.ending(code) + ("" if code == -signal.SIGKILL else f": {self._last_words()}"))
 
-    def _last_words(self) -> str:
+    def _last_words(self, preferred: re.Pattern[str] | None = None) -> str:
         self._printed.seek(max(0, os.fstat(self._printed.fileno()).st_size - 20_000))
         lines = self._printed.read().decode(errors="replace").split("Stack trace")[0].splitlines()
+        lines += filter(preferred.match, list(lines)) if preferred else ()
         return next((line.strip()[:300] for line in reversed(lines) if line.strip()), "it printed nothing")
 
 

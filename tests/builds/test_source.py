@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from bench.commands import call, workspace
-from opperf_lib.builds.git import Repository
+from opperf_lib.builds.git import Repository, git
 from opperf_lib.builds.recipe import Recipe, jobs_for
 from opperf_lib.builds.source import source_build
 from opperf_lib.errors import BuildFailed, CannotMeasure
@@ -67,7 +67,7 @@ def test_affected_measures_only_what_the_diff_touches(fork, report):
     options = ("--repo", fork.repository.path, "--affected", "--metric", "time_forward", "--threshold", "30%")
     found = report("compare", f"{fork.mended}...main", *options, expect=(1,))
     assert {one["operator"] for one in found["results"]} == {"relu"}
-    assert found["notes"] == ["src/operator/tensor/relu-inl.h chose relu."]
+    assert found["notes"] == ["Chosen because src/operator/tensor/relu-inl.h changed: relu."]
     assert [one["operator"] for one in found["findings"]] == ["relu"]
 
 
@@ -96,3 +96,20 @@ def test_a_build_tree_that_a_kill_left_locked_is_made_again(fork, own_cache):
         (tree / ".git/index.lock").touch()
     shutil.rmtree((build(fork, fork.start).package / "libmxnet.so").readlink().parent)
     assert (build(fork, fork.start).package / "libmxnet.so").exists()
+
+
+def test_bisecting_releases_names_a_release_even_within_a_shard(opperf):
+    chosen = ("--op", "Pooling/max2d_32x3x64x64", "--op", "cbrt/1", "--metric", "peakmem_backward", "--shard", "2/2")
+    assert opperf("bisect", "1.6.0", "1.7.0", *chosen).stdout.startswith("1.7.0 is the first bad release")
+
+
+def test_a_tree_that_was_never_built_is_told_so(fork, opperf):
+    assert "has no libmxnet.so" in opperf("run", fork.repository.path, expect=(3,)).stderr
+
+
+def test_uncommitted_changes_are_said_to_be_left_out(fork, opperf, tmp_path):
+    git("clone", "--quiet", fork.repository.path, tmp_path / "clone")
+    (tmp_path / "clone/CMakeLists.txt").write_text("")
+    done = opperf("compare", "main...HEAD", "--repo", "clone", "--affected")
+    assert "uncommitted changes, which are not measured" in done.stderr
+    assert done.stdout.startswith("Nothing was measured between main and HEAD")

@@ -49,3 +49,21 @@ def test_json_has_the_keys_of_the_contract():
     assert {"machine", "device", "threads", "left_out"} <= data.keys()
     assert {"version", "commit", "features"} <= data["base"].keys()
     assert {"operator", "case", "metric", "verdict", "ratio", "interval", "base", "head"} <= data["results"][0].keys()
+
+
+def test_a_narrow_terminal_keeps_labels_and_figures_whole(capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("COLUMNS", "60")
+    terminal.show(output.describe(comparison(result("Deconvolution/3x3_2x16x28x28", 2.0))))
+    assert any(
+        "Deconvolution/3x3_2x16x28x28" in line and "1.96 to 2.04" in line
+        for line in capsys.readouterr().out.splitlines()
+    )
+
+
+def test_a_finding_of_several_sizes_is_titled_by_its_bound():
+    report = comparison(result("a/1", 1.3), result("a/2", 2.0), result("a/3"))
+    text = output.render(report, "md")
+    assert all(
+        words in text for words in ("a up to 2.00× slower", "Unchanged in forward time: 3.", "3 results of a: 2 worse")
+    )

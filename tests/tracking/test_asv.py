@@ -59,7 +59,7 @@ def test_samples_are_recorded_and_a_skip_keeps_its_reason(measured):
     assert results.read_measurement(newest(measured)).points[RELU].value == min(recorded)
     gap = journal.load_notes(newest(measured)).gaps["mish/1|float32|cpu|time_forward"]
     assert gap.status == "skipped"
-    assert gap.reason.startswith('no operator "mish" in MXNet 1.5.1')
+    assert gap.reason == 'no operator "mish" in MXNet 1.5.1.'
 
 
 def test_other_cases_and_other_dtypes_leave_stored_results_as_they_were(folder):

@@ -95,7 +95,7 @@
       .sort((one, other) => (other.case === first) - (one.case === first));
     const cards = shown.map((series) => caseCard(series, site.revisions, site.metrics[metric]));
     const note = shown.length
-      ? "Lines are asv's numbers; a whisker reaches from the best sample past three quarters of them. Triangles mark changes confirmed in pairs."
+      ? "Each point is asv's best sample, and its whisker spans the faster three quarters of the samples. Triangles mark changes confirmed in pairs."
       : `${name} has no results for ${site.metrics[metric]}.`;
     target.replaceChildren(element("p", { className: "about" }, note), ...cards);
     cards.forEach((card, at) => drawChart(card.querySelector(".chart"), shown[at], site.revisions));
