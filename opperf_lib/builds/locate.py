@@ -41,7 +41,7 @@ class Locator:
             raise BadInput(f"{word} {problem}. Give a wheel, or a folder with mxnet/ in it.")
         known = [INSTALLED, *releases.RELEASES, *(self.sources.names() if self.sources else ())]
         kinds = f" Give a release ({', '.join(releases.RELEASES)}), a wheel, a folder, `installed`, or a revision "
-        kinds += f"of {self.sources.path}." if self.sources else "together with its repository, as in --repo ."
+        kinds += f"of {self.sources.path}." if self.sources else "together with its repository, as in `--repo .`."
         raise BadInput(f'no build "{word}".{suggestion(word, known) or kinds}')
 
     def build(self, word: str) -> Build:

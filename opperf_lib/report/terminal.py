@@ -2,7 +2,7 @@
 
 import rich.table
 from rich.cells import cell_len
-from rich.console import Console, JustifyMethod
+from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
@@ -37,32 +37,42 @@ def _draw(console: Console, section: Section, *, is_lead: bool) -> None:
     for line in section.lines:
         console.print(Padding.indent(Text(plain(line), style="" if section.title else "dim"), indent))
     if section.table:
-        # A row too wide for the terminal runs over, since a label cut in two cannot be copied.
-        least = [_least_width(section.table, number) for number in range(len(section.table.columns))]
-        usual, console.width = console.width, max(console.width, indent + sum(least) + _GAP * (len(least) - 1))
-        console.print(Padding.indent(_table(section.table, least, console.width - indent), indent))
-        console.width = usual
+        _draw_table(console, section.table, indent)
     if section.command:
         console.print(Text(f"  {plain(section.command)}", style="cyan"), soft_wrap=True)
 
 
-def _least_width(table: Table, number: int) -> int:
-    """Labels, in the first column, and figures stay whole. Headings and other text break between words."""
-    cells = [plain(row[number]) for row in table.rows]
-    if number and number not in table.figures:
-        cells = [word[:_LONGEST_WORD] for cell in cells for word in cell.split()]
-    return max(map(cell_len, [*table.columns[number].split(), *cells]))
+def _draw_table(console: Console, table: Table, indent: int) -> None:
+    """A label that does not fit gets a line of its own, since one cut in two cannot be copied."""
+    widths = _widths(table, console.width - indent)
+
+    def start(*, heading: bool) -> rich.table.Table:
+        part = rich.table.Table(box=None, pad_edge=False, header_style="dim", show_header=heading)
+        for number, (column, width) in enumerate(zip(table.columns, widths, strict=True)):
+            part.add_column(
+                column, justify="right" if number in table.figures else "left", overflow="fold", width=width
+            )
+        return part
+
+    part = start(heading=True)
+    for label, *cells in (map(Text, map(plain, row)) for row in table.rows):
+        if label.cell_len > widths[0]:
+            console.print(Padding.indent(part, indent))
+            console.print(Text(" " * indent) + label, soft_wrap=True)
+            part, label = start(heading=False), Text()
+        part.add_row(label, *cells)
+    console.print(Padding.indent(part, indent))
 
 
-def _table(table: Table, least: list[int], width: int) -> rich.table.Table:
-    drawn = rich.table.Table(box=None, pad_edge=False, header_style="dim")
-    spare = width - sum(least) - _GAP * (len(least) - 1)
-    for number, column in enumerate(table.columns):
-        whole = max(cell_len(plain(row[number])) for row in (table.columns, *table.rows))
-        extra = min(spare, whole - least[number])
-        spare -= extra
-        justify: JustifyMethod = "right" if number in table.figures else "left"
-        drawn.add_column(column, justify=justify, overflow="fold", width=least[number] + extra)
-    for row in table.rows:
-        drawn.add_row(*(Text(plain(cell)) for cell in row))
-    return drawn
+def _widths(table: Table, room: int) -> list[int]:
+    """Figures stay whole, and other text breaks between words. What is left goes to the columns in turn."""
+    columns = [list(map(plain, cells)) for cells in zip(table.columns, *table.rows, strict=True)]
+    widths = []
+    for number, (heading, *cells) in enumerate(columns):
+        words = (word[:_LONGEST_WORD] for cell in cells for word in cell.split())
+        unbroken = cells if number in table.figures else words if number else ()
+        widths.append(max(map(cell_len, [*heading.split(), *unbroken])))
+    for number, cells in enumerate(columns):
+        spare = room - sum(widths) - _GAP * (len(widths) - 1)
+        widths[number] = min(widths[number] + max(spare, 0), max(map(cell_len, cells)))
+    return widths

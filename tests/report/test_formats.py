@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 
 from markdown_it import MarkdownIt
 
@@ -55,10 +56,9 @@ def test_a_narrow_terminal_keeps_labels_and_figures_whole(capsys, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("COLUMNS", "60")
     terminal.show(output.describe(comparison(result("Deconvolution/3x3_2x16x28x28", 2.0))))
-    assert any(
-        "Deconvolution/3x3_2x16x28x28" in line and "1.96 to 2.04" in line
-        for line in capsys.readouterr().out.splitlines()
-    )
+    lines = re.sub("\x1b.*?m", "", capsys.readouterr().out).splitlines()
+    assert "1.96 to 2.04" in lines[lines.index("  Deconvolution/3x3_2x16x28x28") + 1]
+    assert all(len(line) <= 60 for line in lines if "opperf compare" not in line)
 
 
 def test_a_finding_of_several_sizes_is_titled_by_its_bound():
