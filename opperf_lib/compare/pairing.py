@@ -7,7 +7,7 @@ import statistics
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from time import perf_counter as clock
 
 from opperf_lib import messages
@@ -22,7 +22,6 @@ from opperf_lib.runner.process import NoAnswer, Session
 
 # The machine's speed changes within milliseconds, so short turns cancel more of it than long ones.
 _BLOCK_SECONDS = 0.0003
-_SITTING_SECONDS = 0.08
 _OUTLASTS_CACHES = 0.003  # seconds; in a longer step, filling them is a small share
 
 
@@ -36,23 +35,14 @@ class Pair:
     def observe(self, case: Case, metric: Metric, seconds: float, *, with_outputs: bool) -> Observation:
         if not metric.is_time:
             return Observation(_peak(self.base, case, metric), _peak(self.head, case, metric))
-        # Much of a process's luck with memory is drawn anew with its arrays, which cost less than an import.
-        start, sittings = clock(), list[Observation]()
-        while not sittings or (clock() - start) * (1 + 0.5 / len(sittings)) < seconds:
-            order = -1 if self.head_first != len(sittings) % 2 else 1
-            sittings.append(seen := self._take_turns(case, metric, order, with_outputs=with_outputs and not sittings))
-            if isinstance(seen.base, Gap) or isinstance(seen.head, Gap):
-                return seen
-        return replace(sittings[0], log_ratio=statistics.fmean(seen.log_ratio for seen in sittings))
-
-    def _take_turns(self, case: Case, metric: Metric, order: int, *, with_outputs: bool) -> Observation:
+        order = -1 if self.head_first else 1
         with contextlib.ExitStack() as stack:
             sides = [_Side(crew, case, metric, stack) for crew in (self.base, self.head)[::order]]
             first, second = sides
             # The other side has just emptied the caches, so a short first call only fills them again.
             # Both sides must do alike, or a change in the forward pass could seem one in the backward.
             block = messages.TimeBlock(_BLOCK_SECONDS, min(side.step_seconds for side in sides) < _OUTLASTS_CACHES)
-            deadline = clock() + _SITTING_SECONDS
+            deadline = clock() + seconds
             first.take_turn(block)
             while not (first.gap or second.gap or turns.enough(first.times, second.times, deadline - clock())):
                 second.take_turn(block)

@@ -18,7 +18,7 @@ from opperf_lib.runner.plan import Plan, Progress, check_own_cases, ignore_progr
 
 # A pair costs two imports whatever it measures, so when few cases are left, each may take longer.
 _SECONDS_PER_PAIR = 4.0
-_MOST_SECONDS = 1.0
+_LEAST_SECONDS, _MOST_SECONDS = 0.08, 1.5
 _MOST_LANES = 2  # pairs at a time; more would crowd the memory bus
 
 
@@ -100,7 +100,7 @@ def compare(
                 by_pair = observe_all(
                     pairs,
                     [(trial.case, trial.metric) for trial in undecided],
-                    min(_SECONDS_PER_PAIR / max(len(undecided), 1), _MOST_SECONDS),
+                    min(max(_SECONDS_PER_PAIR / max(len(undecided), 1), _LEAST_SECONDS), _MOST_SECONDS),
                     with_outputs=used == 0,
                     on_done=functools.partial(progress, step, total=len(undecided)),
                 )

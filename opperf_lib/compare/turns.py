@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 _LEAST_TURNS = 3
 _TURNS_BETWEEN_LOOKS = 8
-_PRECISE = 0.015  # about what is left between fresh processes, however many turns they take
+_PRECISE = 0.01  # about what is left between fresh processes, however many turns they take
 _ERROR_PER_DEVIATION = 1.86  # the standard error of a median, from the median absolute deviation
 
 

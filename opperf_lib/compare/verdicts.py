@@ -16,7 +16,6 @@ _CONFIRMATIONS = 2  # processes in which a case must fail before that counts
 _PEAKS_TO_ALARM = 3
 _PAIRS_TO_TELL = 8
 _LARGE_RATIO = 1.5
-_LAST_PAIRS = 8  # of the budget, kept for what looks changed
 _OUTPUT_TOLERANCE = {"float16": 2e-2}
 _USUAL_OUTPUT_TOLERANCE = 1e-3
 
@@ -92,8 +91,7 @@ def judge_time(log_ratios: Sequence[float], rules: Rules, timings: int) -> Judge
         # An estimate past the threshold may yet be shown, and that is tested first.
         return Judgement(Verdict.SAME, spent or not past_threshold, usual)
     detectable = max(strict.high / strict.ratio, 1 + rules.threshold)
-    only_noisy = not past_threshold and pairs >= max(rules.most_pairs - _LAST_PAIRS, _LAST_PAIRS)
-    return Judgement(Verdict.UNSURE, only_noisy or (spent and size < _LARGE_RATIO), usual, detectable)
+    return Judgement(Verdict.UNSURE, spent and size < _LARGE_RATIO, usual, detectable)
 
 
 def judge_memory(base: Sequence[float], head: Sequence[float], rules: Rules) -> Judgement:

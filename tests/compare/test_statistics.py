@@ -83,12 +83,6 @@ def test_noise_that_hides_twice_the_threshold_is_unsure_and_says_what_it_could_d
     assert judgement.detectable > 1.5
 
 
-@pytest.mark.parametrize(("ratio", "most", "settled"), [(1.0, 20, True), (1.1, 20, False), (1.0, 30, False)])
-def test_the_last_pairs_are_kept_for_what_looks_changed(ratio, most, settled):
-    judgement = judge_time([math.log(ratio) + noise for noise in (0.2, -0.2) * 6], Rules(most_pairs=most), 50)
-    assert (judgement.verdict, judgement.settled) == (Verdict.UNSURE, settled)
-
-
 @pytest.mark.parametrize(("ratio", "settled"), [(1.2, True), (1.8, False)])
 def test_a_smaller_budget_does_not_give_up_on_what_looks_large(ratio, settled):
     judgement = judge_time([math.log(ratio) + noise for noise in (0.2, -0.2) * 3], Rules(pairs_unless_large=6), 50)
