@@ -60,17 +60,15 @@ class Peak(Request[int]):
 
 
 @dataclass(frozen=True)
-class Warm(Request[None]):
-    """Bind a case and warm one pass up. The requests below then apply to that pass."""
+class Warm(Request[float]):
+    """Bind a case and warm one pass up. The requests below then apply to that pass.
+
+    The answer is how long the last call took, with its untimed step.
+    """
 
     case: Case
     conditions: Conditions
     backward: bool
-
-
-@dataclass(frozen=True)
-class StepSeconds(Request[float]):
-    """How long the last call of the warm-up took, with its untimed step."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ FORMAT = 1
 REASON_MARK = "opperf: no number because "  # how a benchmark under asv tells the driver of a gap
 DTYPES = ("float16", "float32", "float64", "int8", "uint8", "int32", "int64")
 
+Lane = tuple[int, ...]  # the cores that one measurement runs on
+
 
 class Metric(StrEnum):
     TIME_FORWARD = "time_forward"

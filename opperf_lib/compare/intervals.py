@@ -44,6 +44,8 @@ def alarm_error(timings: int, most_pairs: int) -> float:
     return FALSE_ALARM_RATE / max(timings, 1) / (most_pairs - PAIRS_TO_ALARM + 1)
 
 
-def clearing_error(pairs: int, most_pairs: int) -> float:
-    later_looks = most_pairs - max(_CLEARING_ERROR)
-    return _CLEARING_ERROR.get(pairs, _LATER_CLEARING_ERROR / max(later_looks, 1))
+def clearing_error(earlier: int, pairs: int, most_pairs: int) -> float:
+    """Where pairs come several at a time, a look also gets the shares of those left out since `earlier`."""
+    later_share = _LATER_CLEARING_ERROR / max(most_pairs - max(_CLEARING_ERROR), 1)
+    looks = range(min(max(earlier + 1, PAIRS_TO_CLEAR), pairs), pairs + 1)
+    return sum(_CLEARING_ERROR.get(look, later_share) for look in looks)

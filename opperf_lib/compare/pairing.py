@@ -15,10 +15,10 @@ from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import Case
 from opperf_lib.compare import turns
 from opperf_lib.compare.verdicts import Observation, Outputs
-from opperf_lib.records import Conditions, Gap, Metric
+from opperf_lib.records import Conditions, Gap, Lane, Metric
 from opperf_lib.runner.crew import Crew
-from opperf_lib.runner.machine import Lane
-from opperf_lib.runner.process import NoAnswer, Session
+from opperf_lib.runner.plan import by_pass
+from opperf_lib.runner.process import NoAnswer
 
 # The machine's speed changes within milliseconds, so short turns cancel more of it than long ones.
 _BLOCK_SECONDS = 0.0003
@@ -32,29 +32,25 @@ class Pair:
     lane: Lane
     head_first: bool
 
-    def observe(self, case: Case, metric: Metric, seconds: float, *, with_outputs: bool) -> Observation:
-        if not metric.is_time:
-            return Observation(_peak(self.base, case, metric), _peak(self.head, case, metric))
+    def observe(
+        self, case: Case, metrics: Sequence[Metric], seconds: float, *, with_outputs: bool
+    ) -> list[Observation]:
+        """`metrics` are the time of one pass, its peak, or both."""
+        backward = metrics[0].is_backward
+        if not any(metric.is_time for metric in metrics):
+            return [Observation(_peak(self.base, case, backward), _peak(self.head, case, backward))]
         order = -1 if self.head_first else 1
         with contextlib.ExitStack() as stack:
-            sides = [_Side(crew, case, metric, stack) for crew in (self.base, self.head)[::order]]
-            first, second = sides
-            # The other side has just emptied the caches, so a short first call only fills them again.
-            # Both sides must do alike, or a change in the forward pass could seem one in the backward.
-            block = messages.TimeBlock(_BLOCK_SECONDS, min(side.step_seconds for side in sides) < _OUTLASTS_CACHES)
-            deadline = clock() + seconds
-            first.take_turn(block)
-            while not (first.gap or second.gap or turns.enough(first.times, second.times, deadline - clock())):
-                second.take_turn(block)
-                first.take_turn(block)
-            if not second.times:
-                second.take_turn(block)
-            base, head = sides[::order]
+            crews = (self.base, self.head)[::order]
+            first, second = (_Side(crew, case, backward, stack, with_peak=len(metrics) > 1) for crew in crews)
+            _take_turns(first, second, seconds)
+            base, head = (first, second)[::order]
             if base.gap or head.gap:
-                return Observation(base.value, head.value)
-            log_ratio = order * turns.log_ratio(first.times, second.times)
-            outputs = (base.outputs(), head.outputs()) if with_outputs else (None, None)
-            return Observation(base.value, head.value, log_ratio, outputs)
+                times = Observation(base.time, head.time)
+            else:
+                outputs = (base.outputs(), head.outputs()) if with_outputs else (None, None)
+                times = Observation(base.time, head.time, order * turns.log_ratio(first.times, second.times), outputs)
+            return [times if metric.is_time else Observation(base.peak, head.peak) for metric in metrics]
 
 
 @contextlib.contextmanager
@@ -65,7 +61,7 @@ def fresh_pairs(
     with contextlib.ExitStack() as stack:
         pairs = []
         for number, lane in enumerate(lanes, earlier):
-            one, other = (stack.enter_context(Crew(build, conditions, lane, timeout)) for build in (base, head))
+            one, other = (stack.enter_context(Crew(build, conditions, [lane], timeout)) for build in (base, head))
             pairs.append(Pair(one, other, lane, head_first=bool(number % 2)))
         for pair in pairs:
             pair.base.wait_for_import()
@@ -80,20 +76,21 @@ def observe_all(
     *,
     with_outputs: bool,
     on_done: Callable[[int], None],
-) -> list[list[Observation]]:
-    """Each pair's observations of every series, the pairs working side by side."""
+) -> list[dict[tuple[Case, Metric], Observation]]:
+    """Each pair's observation of every series, the pairs working side by side."""
     stop = threading.Event()
 
-    def work(pair: Pair) -> list[Observation]:
+    def work(pair: Pair) -> dict[tuple[Case, Metric], Observation]:
         os.sched_setaffinity(0, pair.lane)  # this thread alone: the core then never idles between turns
         leads = pair is pairs[0]
-        seen = []
-        for done, (case, metric) in enumerate(series):
+        seen: dict[tuple[Case, Metric], Observation] = {}
+        for case, metrics in by_pass(series):
             if stop.is_set():
                 break
             if leads:
-                on_done(done)
-            seen.append(pair.observe(case, metric, seconds, with_outputs=with_outputs and leads))
+                on_done(len(seen))
+            observations = pair.observe(case, metrics, seconds, with_outputs=with_outputs and leads)
+            seen |= {(case, metric): one for metric, one in zip(metrics, observations, strict=True)}
         return seen
 
     with ThreadPoolExecutor(len(pairs)) as pool:
@@ -107,15 +104,16 @@ def observe_all(
 
 
 class _Side:
-    def __init__(self, crew: Crew, case: Case, metric: Metric, stack: contextlib.ExitStack) -> None:
+    def __init__(self, crew: Crew, case: Case, backward: bool, stack: contextlib.ExitStack, *, with_peak: bool) -> None:
         self.times: list[float] = []
+        self._peaks: list[int] = []
         self.gap: Gap | None = None
         self.step_seconds = 0.0
         # Idle OpenMP threads spin for a while, on the cores that the other side needs.
         self._pause_between_turns = crew.conditions.threads > 1
         try:
-            self._session: Session = stack.enter_context(crew.timing(case, metric.is_backward))
-            self.step_seconds = self._session.ask(messages.StepSeconds())
+            timing = crew.timing(case, backward, self._peaks.append if with_peak else None)
+            self._session, self.step_seconds = stack.enter_context(timing)
         except NoAnswer as error:
             self.gap = error.gap
         else:
@@ -123,8 +121,13 @@ class _Side:
             self._signal(signal.SIGSTOP)
 
     @property
-    def value(self) -> float | Gap:
+    def time(self) -> float | Gap:
         return self.gap or statistics.median(self.times)
+
+    @property
+    def peak(self) -> float | Gap:
+        """It is read first, so it stands even if the timing fails."""
+        return self.gap if self.gap and not self._peaks else self._peaks[0]
 
     def take_turn(self, block: messages.TimeBlock) -> None:
         if not self.gap:
@@ -150,8 +153,21 @@ class _Side:
             self._session.signal(number)
 
 
-def _peak(crew: Crew, case: Case, metric: Metric) -> float | Gap:
+def _take_turns(first: _Side, second: _Side, seconds: float) -> None:
+    # The other side has just emptied the caches, so a short first call only fills them again.
+    # Both sides must do alike, or a change in the forward pass could seem one in the backward.
+    block = messages.TimeBlock(_BLOCK_SECONDS, min(first.step_seconds, second.step_seconds) < _OUTLASTS_CACHES)
+    deadline = clock() + seconds
+    first.take_turn(block)
+    while not (first.gap or second.gap or turns.enough(first.times, second.times, deadline - clock())):
+        second.take_turn(block)
+        first.take_turn(block)
+    if not second.times:
+        second.take_turn(block)
+
+
+def _peak(crew: Crew, case: Case, backward: bool) -> float | Gap:
     try:
-        return crew.peak(case, metric.is_backward)
+        return crew.peak(case, backward)
     except NoAnswer as error:
         return error.gap

@@ -30,11 +30,12 @@ class _Trial:
     judgement: Judgement = field(default_factory=lambda: Judgement(Verdict.UNSURE, settled=False))
 
     def add(self, observations: Iterable[Observation], rules: Rules, timings: int) -> None:
+        earlier = len(self._log_ratios)
         self.observations.extend(observations)
         if by_gaps := verdicts.judge_gaps(self.observations):
             self.judgement = by_gaps
         elif self.metric.is_time:
-            self.judgement = verdicts.judge_time(self._log_ratios, rules, timings)
+            self.judgement = verdicts.judge_time(self._log_ratios, rules, timings, earlier)
         else:
             self.judgement = verdicts.judge_memory(self._values("base"), self._values("head"), rules)
 
@@ -104,8 +105,8 @@ def compare(
                     with_outputs=used == 0,
                     on_done=functools.partial(progress, step, total=len(undecided)),
                 )
-            for trial, *observations in zip(undecided, *by_pair, strict=True):
-                trial.add(observations, rules, plan.timings_in_all_shards)
+            for trial in undecided:
+                trial.add([seen[trial.case, trial.metric] for seen in by_pair], rules, plan.timings_in_all_shards)
             undecided, used = [trial for trial in undecided if not trial.judgement.settled], used + len(pairs)
     return Comparison(
         **plan.setting(this_machine(), conditions),

@@ -74,8 +74,8 @@ def parse_threshold(text: str) -> float:
     return float(match[1]) / 100
 
 
-def judge_time(log_ratios: Sequence[float], rules: Rules, timings: int) -> Judgement:
-    """`timings` is how many the whole report judges."""
+def judge_time(log_ratios: Sequence[float], rules: Rules, timings: int, earlier: int) -> Judgement:
+    """`timings` is how many the whole report judges, and `earlier` how many of the pairs the last look had."""
     pairs = len(log_ratios)
     if pairs < PAIRS_TO_CLEAR:
         return Judgement(Verdict.UNSURE, settled=False)
@@ -86,7 +86,7 @@ def judge_time(log_ratios: Sequence[float], rules: Rules, timings: int) -> Judge
         # Shown already, but an interval such as 1.4 to 20 says little, and a few more pairs mend it.
         telling = spent or pairs >= _PAIRS_TO_TELL or not strict.low <= math.sqrt(strict.ratio) <= strict.high
         return Judgement(Verdict.WORSE if strict.ratio > 1 else Verdict.BETTER, telling, strict)
-    usual = intervals.ratio_interval(log_ratios, intervals.clearing_error(pairs, rules.most_pairs))
+    usual = intervals.ratio_interval(log_ratios, intervals.clearing_error(earlier, pairs, rules.most_pairs))
     if max(usual.high, 1 / usual.low) < 1 + 2 * rules.threshold:
         # An estimate past the threshold may yet be shown, and that is tested first.
         return Judgement(Verdict.SAME, spent or not past_threshold, usual)

@@ -1,7 +1,6 @@
 """Fits a case's inputs and attributes to a build's function, before anything is allocated."""
 
 import contextlib
-import inspect
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -14,7 +13,7 @@ import numpy as np
 from opperf_lib import catalog, host
 from opperf_lib.catalog.case import LARGE_ELEMENTS, Case, Tensor
 from opperf_lib.errors import suggestion
-from opperf_lib.measure import registry
+from opperf_lib.measure import quick_import, registry
 from opperf_lib.measure.gaps import Unknown, Unsupported
 from opperf_lib.records import Conditions
 
@@ -34,7 +33,7 @@ class Binding:
         args = [arrays[name] for name in self.positional]
         kwargs = {keyword: arrays[name] for name, keyword in self.keywords.items()} | dict(self.attrs)
         # Users pass leading tensors by position, and some wrappers accept nothing else.
-        for parameter in list(inspect.signature(self.function).parameters)[len(args) :]:
+        for parameter in list(quick_import.signature(self.function).parameters)[len(args) :]:
             if parameter not in self.keywords.values():
                 break
             args.append(kwargs.pop(parameter))
@@ -66,7 +65,7 @@ def fits(case: Case) -> bool:
 
 def _fit(case: Case, conditions: Conditions, name: str, function: Callable[..., Any]) -> Binding:
     operator = registry.operator_behind(name)
-    parameters = inspect.signature(function).parameters.values()
+    parameters = quick_import.signature(function).parameters.values()
     named = [one.name for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
     variadic = any(one.kind is one.VAR_POSITIONAL for one in parameters)
     open_ended = operator is None and any(one.kind is one.VAR_KEYWORD for one in parameters)

@@ -1,14 +1,14 @@
 """The processes that measure one build: which to fork, which to reuse and which to replace."""
 
 import contextlib
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Self
 
 from opperf_lib import messages
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import LARGE_ELEMENTS, Case
 from opperf_lib.errors import CannotMeasure
-from opperf_lib.records import BuildInfo, Conditions, Status
+from opperf_lib.records import BuildInfo, Conditions, Lane, Status
 from opperf_lib.runner.process import NoAnswer, Session, Worker
 
 DEFAULT_TIMEOUT = 60.0
@@ -17,14 +17,9 @@ _LARGE_PATIENCE = 20  # one call on 2**32 elements can take minutes
 
 class Crew:
     def __init__(
-        self,
-        build: Build,
-        conditions: Conditions,
-        cores: Collection[int] = (),
-        timeout: float = DEFAULT_TIMEOUT,
-        spare_lanes: Sequence[Collection[int]] = (),
+        self, build: Build, conditions: Conditions, lanes: Sequence[Lane] = (), timeout: float = DEFAULT_TIMEOUT
     ) -> None:
-        self.build, self.conditions, self._lanes, self._timeout = build, conditions, (cores, *spare_lanes), timeout
+        self.build, self.conditions, self._lanes, self._timeout = build, conditions, lanes, timeout
         self._parent = self._start()  # only ever forks, so every fork starts clean
         self._timer: Worker | None = None  # times in its own process where a fork would not do
 
@@ -78,15 +73,19 @@ class Crew:
             return session.ask(request)
 
     @contextlib.contextmanager
-    def timing(self, case: Case, backward: bool, on_peak: Callable[[int], None] | None = None) -> Iterator[Session]:
-        """A session whose pass is bound and warm. In a fork, its first call can give the peak as well."""
+    def timing(
+        self, case: Case, backward: bool, on_peak: Callable[[int], None] | None = None
+    ) -> Iterator[tuple[Session, float]]:
+        """A session whose pass is bound and warm, and the seconds of one step of it.
+
+        In a fork, its first call can give the peak as well.
+        """
         if on_peak and not self.conditions.can_fork:
             on_peak(self.peak(case, backward))
         with self._for_timing(self._timeout_for(case)) as session:
             if on_peak and self.conditions.can_fork:
                 on_peak(session.ask(messages.Peak(case, self.conditions, backward)))
-            session.ask(messages.Warm(case, self.conditions, backward))
-            yield session
+            yield session, session.ask(messages.Warm(case, self.conditions, backward))
 
     @contextlib.contextmanager
     def _for_timing(self, timeout: float) -> Iterator[Session]:
@@ -116,7 +115,7 @@ class Crew:
         return self._timeout * (_LARGE_PATIENCE if case.elements >= LARGE_ELEMENTS else 1)
 
     def _start(self) -> Worker:
-        return Worker(self.build, self.conditions, *self._lanes)
+        return Worker(self.build, self.conditions, self._lanes)
 
     def _drop_timer(self) -> None:
         if self._timer:

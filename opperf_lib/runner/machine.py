@@ -14,13 +14,11 @@ from pathlib import Path
 from opperf_lib import host
 from opperf_lib.builds import cache
 from opperf_lib.errors import CannotMeasure
-from opperf_lib.records import Conditions, Machine
+from opperf_lib.records import Conditions, Lane, Machine
 
 _MODEL_FIELDS = ("vendor_id", "cpu family", "model", "model name", "CPU implementer", "CPU part")
 _VECTOR_FLAGS = re.compile(r"avx\w*|amx\w*|fma|f16c|sve\w*|asimd\w*")
 _WATCH_SECONDS = 0.1
-
-Lane = tuple[int, ...]  # the cores that one measurement runs on
 
 
 @functools.cache

@@ -1,6 +1,6 @@
 """What a run is to measure, and what every report says of that."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -74,6 +74,14 @@ class Plan:
     def _series_of(self, cases: Sequence[Case]) -> list[tuple[Case, Metric]]:
         wanted = [(case, metric) for case in cases for metric in case.metrics if metric in self.metrics]
         return [(case, metric) for case, metric in wanted if (case.label, metric) not in self.skip]
+
+
+def by_pass(series: Iterable[tuple[Case, Metric]]) -> list[tuple[Case, list[Metric]]]:
+    """Each case with the metrics of one of its passes, which one process can measure together."""
+    passes: dict[tuple[Case, bool], list[Metric]] = {}
+    for case, metric in series:
+        passes.setdefault((case, metric.is_backward), []).append(metric)
+    return [(case, metrics) for (case, _), metrics in passes.items()]
 
 
 def check_own_cases(cases: Sequence[Case], crews: Sequence[Crew]) -> None:

@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from multiprocessing.connection import Connection, Pipe
 from multiprocessing.reduction import send_handle
 from typing import Self, cast
@@ -15,7 +15,7 @@ from opperf_lib import host
 from opperf_lib.builds.build import Build
 from opperf_lib.errors import BuildFailed
 from opperf_lib.messages import Answer, Request
-from opperf_lib.records import Conditions, Gap, Status
+from opperf_lib.records import Conditions, Gap, Lane, Status
 
 _IMPORT_SECONDS = 300
 _EXIT_SECONDS = 30
@@ -34,7 +34,7 @@ class NoAnswer(Exception):
 class Worker:
     """Starts importing at once, so that several can import side by side."""
 
-    def __init__(self, build: Build, conditions: Conditions, *lanes: Collection[int]) -> None:
+    def __init__(self, build: Build, conditions: Conditions, lanes: Sequence[Lane]) -> None:
         self.build = build
         self._imported = False
         self._printed = tempfile.TemporaryFile("a+b")  # noqa: SIM115
@@ -42,7 +42,7 @@ class Worker:
         with theirs:
             self._process = subprocess.Popen(
                 build.command("opperf_lib.measure.worker", str(theirs.fileno())),
-                env=build.environment(conditions, *lanes),
+                env=build.environment(conditions, lanes),
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=self._printed,

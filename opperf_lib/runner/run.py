@@ -10,7 +10,7 @@ from opperf_lib.catalog.case import Case, operator_of
 from opperf_lib.records import FORMAT, BuildInfo, Conditions, Gap, Metric, Status
 from opperf_lib.runner.crew import DEFAULT_TIMEOUT, Crew
 from opperf_lib.runner.machine import claim_lane_and_spare, this_machine
-from opperf_lib.runner.plan import Plan, Progress, Setting, check_own_cases, ignore_progress
+from opperf_lib.runner.plan import Plan, Progress, Setting, by_pass, check_own_cases, ignore_progress
 from opperf_lib.runner.process import NoAnswer, Session
 
 DEFAULT_BUDGET = 0.015
@@ -47,14 +47,13 @@ def run(
     progress: Progress = ignore_progress,
 ) -> RunReport:
     """`budget` is the seconds spent on the samples of each time."""
-    with claim_lane_and_spare(conditions) as [cores, *spare], Crew(build, conditions, cores, timeout, spare) as crew:
+    with claim_lane_and_spare(conditions) as lanes, Crew(build, conditions, lanes, timeout) as crew:
         info = crew.identify()
         check_own_cases(plan.cases, [crew])
         readings: dict[tuple[Case, Metric], Reading] = {}
-        passes = list(dict.fromkeys((case, metric.is_backward) for case, metric in plan.series))
-        for done, (case, backward) in enumerate(passes):
+        passes = by_pass(plan.series)
+        for done, (case, metrics) in enumerate(passes):
             progress(f"Measuring {build.name}", done, len(passes))
-            metrics = [metric for metric in plan.metrics if metric.is_backward == backward]
             readings |= {(case, one.metric): one for one in _read_pass(crew, case, metrics, budget)}
     results = tuple(readings[series] for series in plan.series)
     return RunReport(**plan.setting(this_machine(), conditions), build=info, results=results)
@@ -68,7 +67,7 @@ def _read_pass(crew: Crew, case: Case, metrics: Sequence[Metric], budget: float)
     gap = None
     try:
         if any(metric.is_time for metric in metrics):
-            with crew.timing(case, backward, peaks.append if len(metrics) > 1 else None) as session:
+            with crew.timing(case, backward, peaks.append if len(metrics) > 1 else None) as (session, _):
                 times = _finite_samples(session, backward, budget)
         else:
             peaks.append(crew.peak(case, backward))

@@ -14,8 +14,8 @@ from opperf_lib.builds import environment
 from opperf_lib.builds.build import Build
 from opperf_lib.errors import BuildFailed
 from opperf_lib.history import journal
+from opperf_lib.records import Lane
 from opperf_lib.runner.crew import Crew
-from opperf_lib.runner.machine import Lane
 from opperf_lib.tracking.workspace import Workspace
 
 
@@ -93,7 +93,7 @@ class BuildEnvironment(Environment):  # type: ignore[misc]
         settings = context.workspace.settings
         if self._build is None:
             raise util.UserError("no commit has been built yet")
-        variables = self._build.environment(settings.conditions[0], *context.lanes)
+        variables = self._build.environment(settings.conditions[0], context.lanes)
         axes = {
             "cases": list(map(str, context.workspace.case_files)),
             "dtypes": settings.dtypes,

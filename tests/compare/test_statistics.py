@@ -41,7 +41,7 @@ def run_until_settled(draw, noise, ratio, timings=50):
     seen = []
     for _ in range(Rules.most_pairs):
         seen.append(math.log(ratio) + noise(draw))
-        if (judgement := judge_time(seen, Rules(), timings)).settled:
+        if (judgement := judge_time(seen, Rules(), timings, len(seen) - 1)).settled:
             break
     return judgement
 
@@ -55,11 +55,13 @@ def test_a_95_percent_interval_holds_its_coverage(noise, pairs):
 
 
 @NOISES
-def test_the_interval_that_clears_a_case_holds_90_percent_over_all_looks(noise):
+@pytest.mark.parametrize("lanes", [1, 2])
+def test_the_interval_that_clears_a_case_holds_90_percent_over_all_looks(noise, lanes):
     draw, held = random.Random(2), 0
     for _ in range(300):
         seen = [noise(draw) for _ in range(20)]
-        looks = (intervals.ratio_interval(seen[:count], intervals.clearing_error(count, 20)) for count in range(3, 21))
+        errors = {count: intervals.clearing_error(count - lanes, count, 20) for count in range(20, 2, -lanes)}
+        looks = (intervals.ratio_interval(seen[:count], error) for count, error in errors.items())
         held += all(one.low <= 1 <= one.high for one in looks)
     assert held >= 270
 
@@ -78,14 +80,14 @@ def test_a_change_is_found_and_one_under_the_threshold_is_not(ratio, verdict):
 
 
 def test_noise_that_hides_twice_the_threshold_is_unsure_and_says_what_it_could_detect():
-    judgement = judge_time([0.4, -0.4] * 10, Rules(), 50)
+    judgement = judge_time([0.4, -0.4] * 10, Rules(), 50, 19)
     assert judgement.verdict is Verdict.UNSURE
     assert judgement.detectable > 1.5
 
 
 @pytest.mark.parametrize(("ratio", "settled"), [(1.2, True), (1.8, False)])
 def test_a_smaller_budget_does_not_give_up_on_what_looks_large(ratio, settled):
-    judgement = judge_time([math.log(ratio) + noise for noise in (0.2, -0.2) * 3], Rules(pairs_unless_large=6), 50)
+    judgement = judge_time([math.log(ratio) + noise for noise in (0.2, -0.2) * 3], Rules(pairs_unless_large=6), 50, 5)
     assert (judgement.verdict, judgement.settled) == (Verdict.UNSURE, settled)
 
 

@@ -28,12 +28,12 @@ def workload(label): return Workload.of(catalog.CASES[label], Conditions())
 
 def in_build(script, release="1.9.1", lanes=()):
     build = release_build(release)
-    variables = build.environment(Conditions(), *lanes)
+    variables = build.environment(Conditions(), lanes)
     return json.loads(subprocess.check_output([build.python, "-P", "-c", PRELUDE + script], env=variables))
 
 
 def outputs(crew, one):
-    with crew.timing(one, backward=False) as session:
+    with crew.timing(one, backward=False) as (session, _):
         return session.ask(messages.Summarize())
 
 
@@ -69,7 +69,7 @@ def test_every_case_runs_and_stays_finite(crew, category):
     )
     assert all(any(part in label for part in only_in_2) for label in lacking)
     for one in (one for one in cases if one.label not in lacking):
-        with crew.timing(one, backward=one.backward) as session:
+        with crew.timing(one, backward=one.backward) as (session, _):
             assert session.ask(messages.CheckFinite()), one.label
 
 
