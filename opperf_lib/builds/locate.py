@@ -1,6 +1,8 @@
 """Finds the build that a user's word stands for."""
 
+import functools
 import importlib.util
+import logging
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +13,8 @@ from opperf_lib.builds.git import Repository
 from opperf_lib.builds.recipe import Recipe
 from opperf_lib.builds.source import source_build
 from opperf_lib.errors import BadInput, CannotMeasure, suggestion
+
+log = logging.getLogger(__name__)
 
 INSTALLED = "installed"
 _USUAL_RELEASE = "1.9.1"
@@ -34,7 +38,10 @@ class Locator:
 
     def check(self, word: str) -> None:
         """Refuses a word that names no build, before an hour goes into building another."""
-        if word == INSTALLED or word in releases.RELEASES or _is_on_disk(Path(word)) or self._commit(word):
+        commit = self._commit(word)
+        if self.sources and commit and commit == self._commit("HEAD"):
+            _warn_once_of_uncommitted_changes(self.sources)
+        if commit or word == INSTALLED or word in releases.RELEASES or _is_on_disk(Path(word)):
             return
         if word.endswith(".whl") or Path(word).exists() or word.startswith(("/", "./", "../")):
             problem = "holds no mxnet package" if Path(word).exists() else "does not exist"
@@ -71,6 +78,12 @@ class Locator:
     def _commit(self, word: str) -> str | None:
         """Never of the release history, where `main` and `HEAD` would stand for a release unnoticed."""
         return self.sources.find(word) if self.sources else None
+
+
+@functools.cache
+def _warn_once_of_uncommitted_changes(sources: Repository) -> None:
+    if sources.has_uncommitted_changes():
+        log.warning("%s has uncommitted changes, which are not measured as part of a revision", sources.path)
 
 
 def _package_in(folder: Path) -> Path | None:

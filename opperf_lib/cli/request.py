@@ -17,6 +17,7 @@ from opperf_lib.compare.verdicts import Rules, parse_threshold
 from opperf_lib.errors import BadInput, suggestion
 from opperf_lib.records import Conditions, Metric, parse_device, parse_dtype
 from opperf_lib.report import output, terminal
+from opperf_lib.report.kinds import Report
 from opperf_lib.runner.crew import DEFAULT_TIMEOUT, Crew
 from opperf_lib.runner.plan import Plan
 from opperf_lib.runner.process import NoAnswer
@@ -105,7 +106,7 @@ class Request:
             raise BadInput(f"none of the chosen cases has {' or '.join(metrics)}.")
         return plan
 
-    def deliver(self, report: output.Report) -> None:
+    def deliver(self, report: Report) -> None:
         """The files come first, so that a closed pipe cannot cost them."""
         try:
             for path in self.outputs:

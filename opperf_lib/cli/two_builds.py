@@ -1,6 +1,5 @@
 """The commands that judge one build against another: compare, bisect and merge."""
 
-import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,8 +18,6 @@ from opperf_lib.compare.jobs import CompareJob
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.errors import BadInput, CannotMeasure
 from opperf_lib.runner.plan import Plan
-
-log = logging.getLogger(__name__)
 
 
 @click.command("compare")
@@ -108,9 +105,6 @@ def _ends(locator: Locator, base: str, head: str | None) -> tuple[str, str]:
         base, head = (end or "HEAD" for end in base.split(dots, 1))
     for word in (base, head):
         locator.check(word)
-    sources = locator.sources
-    if sources and (tip := sources.find(head)) and tip == sources.find("HEAD") and sources.has_uncommitted_changes():
-        log.warning("%s has uncommitted changes, which are not measured", sources.path)
     return locator.fork_point(base, head) if dots == "..." else base, head
 
 

@@ -31,6 +31,7 @@ class Bisection(Comparison):
     kind: str = "bisect"
     commits: tuple[str, ...]  # one, or the run of unbuildable commits that hides it
     subjects: tuple[str, ...]
+    of_releases: bool = False  # their commits are made up, so they go by name
 
 
 def narrow(count: int, is_bad: Callable[[int], bool | None]) -> tuple[int, int]:
@@ -115,7 +116,8 @@ def bisect(
         )
     suspects = commits[last_good + 1 : first_bad + 1]
     hashes, subjects = tuple(one.hash for one in suspects), tuple(one.subject for one in suspects)
-    return Bisection(**vars(replace(confirmation, kind=Bisection.kind)), commits=hashes, subjects=subjects)
+    fields = vars(replace(confirmation, kind=Bisection.kind))
+    return Bisection(**fields, commits=hashes, subjects=subjects, of_releases=locator.sources is None)
 
 
 def _is_past(result: Result, worst: Result, threshold: float) -> bool | None:

@@ -53,7 +53,7 @@ def _answer(comparison: Comparison, found: Sequence[Finding]) -> Section:
 
 
 def _culprit(bisection: Bisection) -> Section:
-    if bisection.head.commit not in bisection.commits:  # the commits of releases are made up
+    if bisection.of_releases:
         return Section(f"{bisection.head.name} is the first bad release", Verdict.WORSE)
     rows = list(zip(bisection.commits, bisection.subjects, strict=True))
     title = f"{bisection.commits[0][:8]} is the first bad commit"

@@ -10,11 +10,10 @@ from opperf_lib.compare.comparison import Comparison
 from opperf_lib.errors import BadInput
 from opperf_lib.report import casetext, markdown, of_build, of_comparison, phrases, spreadsheet
 from opperf_lib.report.document import Document
+from opperf_lib.report.kinds import Report
 from opperf_lib.report.of_build import CaseList, CoverageReport
 from opperf_lib.report.site import pages
 from opperf_lib.runner.run import RunReport
-
-Report = Comparison | RunReport | CoverageReport | CaseList
 
 FORMATS = ("json", "md", "csv", "html")
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from opperf_lib.compare.comparison import Comparison
 from opperf_lib.report import of_build
+from opperf_lib.report.kinds import Report
 from opperf_lib.report.of_build import CaseList, CoverageReport
 from opperf_lib.runner.run import RunReport
 
@@ -14,7 +15,7 @@ Rows = Iterator[Sequence[object]]
 _NO_ENDS = (None, None)
 
 
-def render(report: Comparison | RunReport | CoverageReport | CaseList) -> str:
+def render(report: Report) -> str:
     match report:
         case Comparison():
             rows = _verdicts(report)

@@ -18,11 +18,11 @@ INSTALLS = bool(os.environ.get("OPPERF_TEST_INSTALL"))
 
 class Service:
     def __init__(self, folder, remote):
-        self.folder, self.remote = folder, remote
+        self.folder, self.remote, self.forge = folder, remote, None
         self.caches, self.artifacts, self.runs = {}, {}, 0
         self.values = {"runner.os": "Linux", "runner.arch": "X64", "github.run_attempt": "1", "github.token": "t"}
 
-    def run(self, workflow, ref, values=None, for_gh=None):
+    def run(self, workflow, ref, values=None):
         """Returns each job's exit status and temporary folder."""
         definition = yaml.safe_load(workflow)
         self.runs += 1
@@ -32,7 +32,7 @@ class Service:
             shards = job.get("strategy", {}).get("matrix", {}).get("shard", [None])
             for shard in shards:
                 self.values |= {"matrix.shard": str(shard), "strategy.job-total": str(len(shards))}
-                outcomes[name] = self._job(definition, job, ref, for_gh)
+                outcomes[name] = self._job(definition, job, ref)
                 if outcomes[name][0]:
                     return outcomes
             self.values |= {
@@ -43,7 +43,7 @@ class Service:
     def _fill(self, text):
         return re.sub(r"\$\{\{ (.*?) \}\}", lambda match: self.values[match[1]], str(text))
 
-    def _job(self, definition, job, ref, for_gh):
+    def _job(self, definition, job, ref):
         root = Path(tempfile.mkdtemp(dir=self.folder))
         home, work, temp = (root / name for name in ("home", "work", "temp"))
         for folder in (work, temp, new_cache(home / ".cache/opperf")):
@@ -74,7 +74,7 @@ class Service:
                 }
                 folder = work / step.get("working-directory", definition["defaults"]["run"]["working-directory"])
                 command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
-                own |= for_gh if "gh api" in step["run"] else {}
+                own |= self.forge.variables if "GH_TOKEN" in own else {}
                 status = subprocess.run(command, cwd=folder, env=variables | own, check=False).returncode or status
                 for line in (temp / "output").read_text().splitlines() if (temp / "output").exists() else ():
                     self.values[f"steps.{step.get('id')}.outputs.{line.partition('=')[0]}"] = line.partition("=")[2]

@@ -60,13 +60,14 @@ def test_a_nightly_then_a_pull_request_then_its_comment(tmp_path):
     run = {"id": "2", "html_url": "https://example.org/run", "head_sha": head}
     event = {f"github.event.workflow_run.{key}": value for key, value in run.items()}
     with Forge({6: base, 7: head}).serving() as forge:
+        service.forge = forge
         forge.comment(7, "contributor", "<!-- opperf -->\nLooks like ours, and is not.")
-        assert service.run(flows["comment"], "main", event, forge.variables)["comment"][0] == 0
+        assert service.run(flows["comment"], "main", event)["comment"][0] == 0
         theirs, ours = forge.comments
         assert (ours["on"], ours["user"]["login"]) == (7, BOT)
         assert r"\[worse\] relu" in ours["body"]
         (service.artifacts["opperf-report"] / "report.json").write_text("@everyone $(exit 9)")
-        assert service.run(flows["comment"], "main", event, forge.variables)["comment"][0] == 0
+        assert service.run(flows["comment"], "main", event)["comment"][0] == 0
     assert forge.comments == [theirs, ours]
     assert "did not finish" in ours["body"]
     assert "everyone" not in ours["body"]
