@@ -1,14 +1,18 @@
 """Intervals for a ratio, from the log ratios of independent pairs of processes."""
 
 import math
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtrit
+
+from opperf_lib.compare.turns import Estimate
 
 # A few pairs can agree by luck, so no interval assumes less noise than this.
 _LEAST_DEVIATION = 0.015
+_USUAL_LUCK = 0.03  # what no number of turns removes from one pair; it keeps the weights close
 _TRIM_ONE_IN = 8
 
 FALSE_ALARM_RATE = 0.05  # for a whole report
@@ -26,17 +30,30 @@ class Interval:
     high: float
 
 
-def ratio_interval(log_ratios: Sequence[float], error_rate: float) -> Interval:
-    """Yuen's interval around the trimmed mean, so that an outlying process does not move it."""
-    ordered = sorted(log_ratios)
+def ratio_interval(estimates: Sequence[Estimate], error_rate: float) -> Interval:
+    """Yuen's interval around the trimmed mean, so that an outlying process does not move it.
+
+    A pair that had time for few turns counts for less.
+    """
+    ordered = sorted(estimates, key=lambda one: one.log_ratio)
+    values, weights = np.array([one.log_ratio for one in ordered]), _weights(ordered)
     trim = len(ordered) // _TRIM_ONE_IN
-    kept = ordered[trim : len(ordered) - trim]
-    winsorized = [kept[0]] * trim + kept + [kept[-1]] * trim
-    squares = statistics.pvariance(winsorized) * len(ordered)
-    deviation = max(math.sqrt(squares / (len(kept) - 1)), _LEAST_DEVIATION)
-    reach = float(stdtrit(len(kept) - 1, 1 - error_rate / 2)) * deviation / math.sqrt(len(kept))
-    centre, reach = statistics.fmean(kept), min(reach, 20.0)
+    kept, count = slice(trim, len(ordered) - trim), len(ordered) - 2 * trim
+    shares = weights / weights[kept].sum()
+    centre = float(shares[kept] @ values[kept])
+    squares = (values.clip(values[trim], values[-1 - trim]) - centre) ** 2
+    # Hartung and Knapp's variance trusts the weights, and the sandwich does not. The larger holds.
+    variance = max(shares @ squares, count * shares**2 @ squares) / (count - 1)
+    error = max(math.sqrt(variance), _LEAST_DEVIATION / math.sqrt(count))
+    reach = min(float(stdtrit(count - 1, 1 - error_rate / 2)) * error, 20.0)
     return Interval(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))
+
+
+def _weights(estimates: Sequence[Estimate]) -> NDArray[np.float64]:
+    """The scatter is pooled, because a few turns that agree by luck would outweigh all the rest."""
+    turns = np.array([one.turns for one in estimates], dtype=float)
+    pooled = float(np.average([one.scatter**2 for one in estimates], weights=turns))
+    return np.asarray(1 / (pooled / turns + _USUAL_LUCK**2))
 
 
 def alarm_error(timings: int, most_pairs: int) -> float:

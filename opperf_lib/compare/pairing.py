@@ -7,7 +7,7 @@ import statistics
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter as clock
 
 from opperf_lib import messages
@@ -49,7 +49,8 @@ class Pair:
                 times = Observation(base.time, head.time)
             else:
                 outputs = (base.outputs(), head.outputs()) if with_outputs else (None, None)
-                times = Observation(base.time, head.time, order * turns.log_ratio(first.times, second.times), outputs)
+                found = turns.estimate(first.times, second.times)
+                times = Observation(base.time, head.time, replace(found, log_ratio=order * found.log_ratio), outputs)
             return [times if metric.is_time else Observation(base.peak, head.peak) for metric in metrics]
 
 
@@ -82,14 +83,14 @@ def observe_all(
 
     def work(pair: Pair) -> dict[tuple[Case, Metric], Observation]:
         os.sched_setaffinity(0, pair.lane)  # this thread alone: the core then never idles between turns
-        leads = pair is pairs[0]
         seen: dict[tuple[Case, Metric], Observation] = {}
-        for case, metrics in by_pass(series):
+        for number, (case, metrics) in enumerate(by_pass(series)):
             if stop.is_set():
                 break
-            if leads:
+            if pair is pairs[0]:
                 on_done(len(seen))
-            observations = pair.observe(case, metrics, seconds, with_outputs=with_outputs and leads)
+            checks_outputs = with_outputs and pair is pairs[number % len(pairs)]  # one pair is enough
+            observations = pair.observe(case, metrics, seconds, with_outputs=checks_outputs)
             seen |= {(case, metric): one for metric, one in zip(metrics, observations, strict=True)}
         return seen
 

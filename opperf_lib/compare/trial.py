@@ -10,6 +10,7 @@ from opperf_lib.catalog.case import LARGE_ELEMENTS, Case, operator_of
 from opperf_lib.compare import verdicts
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.pairing import fresh_pairs, observe_all
+from opperf_lib.compare.turns import Estimate
 from opperf_lib.compare.verdicts import Judgement, Observation, Rules, Verdict
 from opperf_lib.records import Conditions, Gap, Metric
 from opperf_lib.runner.crew import DEFAULT_TIMEOUT
@@ -30,12 +31,12 @@ class _Trial:
     judgement: Judgement = field(default_factory=lambda: Judgement(Verdict.UNSURE, settled=False))
 
     def add(self, observations: Iterable[Observation], rules: Rules, timings: int) -> None:
-        earlier = len(self._log_ratios)
+        earlier = len(self._estimates)
         self.observations.extend(observations)
         if by_gaps := verdicts.judge_gaps(self.observations):
             self.judgement = by_gaps
         elif self.metric.is_time:
-            self.judgement = verdicts.judge_time(self._log_ratios, rules, timings, earlier)
+            self.judgement = verdicts.judge_time(self._estimates, rules, timings, earlier)
         else:
             self.judgement = verdicts.judge_memory(self._values("base"), self._values("head"), rules)
 
@@ -47,7 +48,8 @@ class _Trial:
         if interval and base and self.metric.is_time:
             head = base * interval.ratio  # the two medians could come from different states of the machine
         gaps = [side for seen in self.observations for side in (seen.base, seen.head) if isinstance(side, Gap)]
-        log_ratios = self._log_ratios
+        log_ratios = [one.log_ratio for one in self._estimates]
+        changes = (verdicts.output_change(*seen.outputs) for seen in self.observations)
         return Result(
             operator=operator_of(self.case.label),
             case=self.case.label,
@@ -58,10 +60,10 @@ class _Trial:
             base=base,
             head=head,
             pairs=len(self.observations),
-            deviation=statistics.stdev(log_ratios) if self.metric.is_time and len(log_ratios) > 1 else None,
+            deviation=statistics.stdev(log_ratios) if len(log_ratios) > 1 else None,
             detectable=self.judgement.detectable,
             reason=gaps[-1].reason if gaps else None,
-            output_change=verdicts.output_change(*self.observations[0].outputs),
+            output_change=next(filter(None, changes), None),
             elements=self.case.elements,
             calls=self.case.calls,
         )
@@ -70,12 +72,8 @@ class _Trial:
         return [value for seen in self.observations if not isinstance(value := getattr(seen, side), Gap)]
 
     @property
-    def _log_ratios(self) -> list[float]:
-        return [
-            seen.log_ratio
-            for seen in self.observations
-            if not isinstance(seen.base, Gap) and not isinstance(seen.head, Gap)
-        ]
+    def _estimates(self) -> list[Estimate]:
+        return [seen.estimate for seen in self.observations if seen.estimate]
 
 
 def compare(

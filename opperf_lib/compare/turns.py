@@ -3,15 +3,28 @@
 import math
 import statistics
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 _LEAST_TURNS = 3
 _TURNS_BETWEEN_LOOKS = 8
-_PRECISE = 0.01  # about what is left between fresh processes, however many turns they take
+_PRECISE = 0.015  # no interval assumes less noise in a pair, however many turns it takes
 _ERROR_PER_DEVIATION = 1.86  # the standard error of a median, from the median absolute deviation
 
 
-def log_ratio(first: Sequence[float], second: Sequence[float]) -> float:
-    return statistics.median(_log_ratios(first, second))
+@dataclass(frozen=True)
+class Estimate:
+    log_ratio: float
+    turns: int = 1
+    scatter: float = 0.0  # over the root of `turns`, the error of `log_ratio` within this pair
+
+
+def estimate(first: Sequence[float], second: Sequence[float]) -> Estimate:
+    """Each turn is set against the one before it and the one after, so that drift cancels."""
+    neighbours = [*zip(first[:-1], second, strict=True), *zip(first[1:], second, strict=True)]
+    ratios = [math.log(turn / beside) for beside, turn in neighbours]
+    centre = statistics.median(ratios)
+    deviation = statistics.median(abs(ratio - centre) for ratio in ratios)
+    return Estimate(centre, len(second), _ERROR_PER_DEVIATION * deviation)
 
 
 def enough(first: Sequence[float], second: Sequence[float], seconds_left: float) -> bool:
@@ -21,13 +34,4 @@ def enough(first: Sequence[float], second: Sequence[float], seconds_left: float)
         return count >= _LEAST_TURNS
     if count == 0 or count % _TURNS_BETWEEN_LOOKS:
         return False
-    ratios = _log_ratios(first, second)
-    centre = statistics.median(ratios)
-    deviation = statistics.median(abs(ratio - centre) for ratio in ratios)
-    return _ERROR_PER_DEVIATION * deviation / math.sqrt(count) <= _PRECISE
-
-
-def _log_ratios(first: Sequence[float], second: Sequence[float]) -> list[float]:
-    """Each turn is set against the one before it and the one after, so that drift cancels."""
-    neighbours = [*zip(first[:-1], second, strict=True), *zip(first[1:], second, strict=True)]
-    return [math.log(turn / beside) for beside, turn in neighbours]
+    return estimate(first, second).scatter / math.sqrt(count) <= _PRECISE

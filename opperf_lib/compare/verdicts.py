@@ -9,6 +9,7 @@ from enum import StrEnum
 
 from opperf_lib.compare import intervals
 from opperf_lib.compare.intervals import PAIRS_TO_ALARM, PAIRS_TO_CLEAR, Interval
+from opperf_lib.compare.turns import Estimate
 from opperf_lib.errors import BadInput
 from opperf_lib.records import Gap, OutputSummary, Status
 
@@ -51,7 +52,7 @@ class Observation:
 
     base: float | Gap
     head: float | Gap
-    log_ratio: float = 0.0
+    estimate: Estimate | None = None  # where both sides were timed
     outputs: tuple[Outputs, Outputs] = (None, None)
 
 
@@ -74,19 +75,19 @@ def parse_threshold(text: str) -> float:
     return float(match[1]) / 100
 
 
-def judge_time(log_ratios: Sequence[float], rules: Rules, timings: int, earlier: int) -> Judgement:
+def judge_time(estimates: Sequence[Estimate], rules: Rules, timings: int, earlier: int) -> Judgement:
     """`timings` is how many the whole report judges, and `earlier` how many of the pairs the last look had."""
-    pairs = len(log_ratios)
+    pairs = len(estimates)
     if pairs < PAIRS_TO_CLEAR:
         return Judgement(Verdict.UNSURE, settled=False)
-    strict = intervals.ratio_interval(log_ratios, intervals.alarm_error(timings, rules.most_pairs))
+    strict = intervals.ratio_interval(estimates, intervals.alarm_error(timings, rules.most_pairs))
     size = max(strict.ratio, 1 / strict.ratio)
     past_threshold, spent = size > 1 + rules.threshold, pairs >= (rules.pairs_unless_large or math.inf)
     if pairs >= PAIRS_TO_ALARM and past_threshold and not strict.low <= 1 <= strict.high:
         # Shown already, but an interval such as 1.4 to 20 says little, and a few more pairs mend it.
         telling = spent or pairs >= _PAIRS_TO_TELL or not strict.low <= math.sqrt(strict.ratio) <= strict.high
         return Judgement(Verdict.WORSE if strict.ratio > 1 else Verdict.BETTER, telling, strict)
-    usual = intervals.ratio_interval(log_ratios, intervals.clearing_error(earlier, pairs, rules.most_pairs))
+    usual = intervals.ratio_interval(estimates, intervals.clearing_error(earlier, pairs, rules.most_pairs))
     if max(usual.high, 1 / usual.low) < 1 + 2 * rules.threshold:
         # An estimate past the threshold may yet be shown, and that is tested first.
         return Judgement(Verdict.SAME, spent or not past_threshold, usual)

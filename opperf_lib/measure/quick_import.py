@@ -7,10 +7,11 @@ then moves into the placeholder, so a timed call runs exactly what a plain impor
 
 import functools
 import gc
-import importlib
+import importlib.util
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -18,10 +19,11 @@ Maker = Callable[[object, str, str], Any]  # from an operator's handle, its name
 
 _REGISTRARS = ("_init_op_module", "_init_np_op_module")
 _MAKER_PARAMETER = "make_op_func"
+_LOADED_ON_USE = ("mxnet.test_utils", "mxnet.onnx", "mxnet.contrib.onnx")  # slow to import, and define no operator
 
 
 def import_mxnet() -> None:
-    finder: Any = _BeforeOperators()
+    finder = _Finder()
     sys.meta_path.insert(0, finder)
     gc.disable()
     try:
@@ -39,12 +41,14 @@ def signature(function: Callable[..., Any]) -> inspect.Signature:
     return inspect.signature(function)
 
 
-class _BeforeOperators:
-    """Finds no module. It waits for the moment when `mxnet.base` is there and no operator is yet."""
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "mxnet.ndarray":
+class _Finder:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if name == "mxnet.ndarray":  # no operator is registered before it
             _defer_in(importlib.import_module("mxnet.base"))
+        if name in _LOADED_ON_USE and (spec := PathFinder.find_spec(name, path)) and spec.loader:
+            spec.loader = importlib.util.LazyLoader(spec.loader)
+            return spec
+        return None
 
 
 def _defer_in(base: ModuleType) -> None:

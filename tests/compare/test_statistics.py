@@ -1,9 +1,11 @@
 import math
 import random
+from dataclasses import replace
 
 import pytest
 
-from opperf_lib.compare import intervals
+from opperf_lib.compare import intervals, turns
+from opperf_lib.compare.turns import Estimate
 from opperf_lib.compare.verdicts import (
     Observation,
     Rules,
@@ -17,30 +19,44 @@ from opperf_lib.errors import BadInput
 from opperf_lib.records import Gap, Status
 
 
-def steady(draw):
-    return draw.gauss(0, 0.03)
+def steady(draw, _):
+    return Estimate(draw.gauss(0, 0.03))
 
 
-def drifting(draw):
+def drifting(draw, _):
     """The machine's speed wanders by the pair, and noise grows with it."""
-    return draw.gauss(0, 0.01 + 0.05 * draw.random())
+    return Estimate(draw.gauss(0, 0.01 + 0.05 * draw.random()))
 
 
-def two_speeds(draw):
-    return draw.gauss(0, 0.02) + math.log(1.12) * ((draw.random() < 0.3) - (draw.random() < 0.3))
+def two_speeds(draw, _):
+    return Estimate(draw.gauss(0, 0.02) + math.log(1.12) * ((draw.random() < 0.3) - (draw.random() < 0.3)))
 
 
-def outlying_processes(draw):
-    return draw.gauss(0, 0.02) + math.log(2) * ((draw.random() < 0.04) - (draw.random() < 0.04))
+def outlying_processes(draw, _):
+    return Estimate(draw.gauss(0, 0.02) + math.log(2) * ((draw.random() < 0.04) - (draw.random() < 0.04)))
 
 
-NOISES = pytest.mark.parametrize("noise", [steady, drifting, two_speeds, outlying_processes])
+def short_then_long(draw, pair, luck=0.02):
+    """As in a real run, the four pairs that screen have few turns, and later ones many."""
+    count, factor = 4 if pair < 4 else 24, draw.lognormvariate(0, luck)
+    first = [draw.lognormvariate(0, 0.15) for _ in range(count + 1)]
+    return turns.estimate(first, [factor * draw.lognormvariate(0, 0.15) for _ in range(count)])
+
+
+def luckier_than_the_weights_assume(draw, pair):
+    return short_then_long(draw, pair, luck=0.06)
+
+
+NOISES = pytest.mark.parametrize(
+    "noise", [steady, drifting, two_speeds, outlying_processes, short_then_long, luckier_than_the_weights_assume]
+)
 
 
 def run_until_settled(draw, noise, ratio, timings=50):
     seen = []
-    for _ in range(Rules.most_pairs):
-        seen.append(math.log(ratio) + noise(draw))
+    for pair in range(Rules.most_pairs):
+        one = noise(draw, pair)
+        seen.append(replace(one, log_ratio=one.log_ratio + math.log(ratio)))
         if (judgement := judge_time(seen, Rules(), timings, len(seen) - 1)).settled:
             break
     return judgement
@@ -50,7 +66,7 @@ def run_until_settled(draw, noise, ratio, timings=50):
 @pytest.mark.parametrize("pairs", [4, 8, 20])
 def test_a_95_percent_interval_holds_its_coverage(noise, pairs):
     draw = random.Random(1)
-    found = [intervals.ratio_interval([noise(draw) for _ in range(pairs)], 0.05) for _ in range(1000)]
+    found = [intervals.ratio_interval([noise(draw, pair) for pair in range(pairs)], 0.05) for _ in range(1000)]
     assert sum(one.low <= 1 <= one.high for one in found) >= 935
 
 
@@ -59,7 +75,7 @@ def test_a_95_percent_interval_holds_its_coverage(noise, pairs):
 def test_the_interval_that_clears_a_case_holds_90_percent_over_all_looks(noise, lanes):
     draw, held = random.Random(2), 0
     for _ in range(300):
-        seen = [noise(draw) for _ in range(20)]
+        seen = [noise(draw, pair) for pair in range(20)]
         errors = {count: intervals.clearing_error(count - lanes, count, 20) for count in range(20, 2, -lanes)}
         looks = (intervals.ratio_interval(seen[:count], error) for count, error in errors.items())
         held += all(one.low <= 1 <= one.high for one in looks)
@@ -69,8 +85,8 @@ def test_the_interval_that_clears_a_case_holds_90_percent_over_all_looks(noise, 
 @NOISES
 def test_at_most_one_report_in_twenty_has_a_false_alarm(noise):
     draw = random.Random(3)
-    reports = [[run_until_settled(draw, noise, 1.0).verdict for _ in range(50)] for _ in range(60)]
-    assert sum(Verdict.WORSE in report or Verdict.BETTER in report for report in reports) <= 3
+    reports = [[run_until_settled(draw, noise, 1.0).verdict for _ in range(50)] for _ in range(100)]
+    assert sum(Verdict.WORSE in report or Verdict.BETTER in report for report in reports) <= 5
 
 
 @pytest.mark.parametrize(("ratio", "verdict"), [(1.1, Verdict.WORSE), (1 / 1.1, Verdict.BETTER), (1.02, Verdict.SAME)])
@@ -79,15 +95,23 @@ def test_a_change_is_found_and_one_under_the_threshold_is_not(ratio, verdict):
     assert sum(run_until_settled(draw, steady, ratio).verdict is verdict for _ in range(200)) >= 190
 
 
+def test_long_pairs_outweigh_the_short_ones_that_screened():
+    short = [Estimate(log_ratio, turns=3, scatter=0.3) for log_ratio in (0.3, 0.2, 0.1, -0.1)]
+    long = [Estimate(log_ratio, turns=100, scatter=0.3) for log_ratio in (0.01, -0.01, 0.0)]
+    assert intervals.ratio_interval(short + long, 0.05).ratio == pytest.approx(1, abs=0.015)
+
+
 def test_noise_that_hides_twice_the_threshold_is_unsure_and_says_what_it_could_detect():
-    judgement = judge_time([0.4, -0.4] * 10, Rules(), 50, 19)
+    judgement = judge_time([Estimate(0.4), Estimate(-0.4)] * 10, Rules(), 50, 19)
     assert judgement.verdict is Verdict.UNSURE
     assert judgement.detectable > 1.5
 
 
 @pytest.mark.parametrize(("ratio", "settled"), [(1.2, True), (1.8, False)])
 def test_a_smaller_budget_does_not_give_up_on_what_looks_large(ratio, settled):
-    judgement = judge_time([math.log(ratio) + noise for noise in (0.2, -0.2) * 3], Rules(pairs_unless_large=6), 50, 5)
+    judgement = judge_time(
+        [Estimate(math.log(ratio) + noise) for noise in (0.2, -0.2) * 3], Rules(pairs_unless_large=6), 50, 5
+    )
     assert (judgement.verdict, judgement.settled) == (Verdict.UNSURE, settled)
 
 

@@ -24,4 +24,4 @@ def test_a_call_longer_than_its_time_still_gets_three_turns():
 
 
 def test_a_machine_that_slows_down_all_the_while_does_not_move_the_ratio():
-    assert turns.log_ratio(*take_turns(0, ratio=1.1, drift=1.05)) == pytest.approx(math.log(1.1))
+    assert turns.estimate(*take_turns(0, ratio=1.1, drift=1.05)).log_ratio == pytest.approx(math.log(1.1))
