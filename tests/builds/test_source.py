@@ -107,9 +107,11 @@ def test_a_tree_that_was_never_built_is_told_so(fork, opperf):
     assert "has no libmxnet.so" in opperf("run", fork.repository.path, expect=(3,)).stderr
 
 
-def test_uncommitted_changes_are_said_to_be_left_out(fork, opperf, tmp_path):
+def test_uncommitted_changes_are_said_once_to_be_left_out(fork, opperf, tmp_path):
     git("clone", "--quiet", fork.repository.path, tmp_path / "clone")
     (tmp_path / "clone/CMakeLists.txt").write_text("")
     done = opperf("compare", "main...HEAD", "--repo", "clone", "--affected")
-    assert "uncommitted changes, which are not measured" in done.stderr
     assert done.stdout.startswith("Nothing was measured between main and HEAD")
+    refused = opperf("bisect", "HEAD", "main", "--repo", "clone", expect=(2,))
+    for one in (done, refused):
+        assert one.stderr.count("uncommitted changes, which are not measured") == 1

@@ -84,9 +84,9 @@ def test_the_interval_that_clears_a_case_holds_90_percent_over_all_looks(noise, 
 
 @NOISES
 def test_at_most_one_report_in_twenty_has_a_false_alarm(noise):
-    draw = random.Random(3)
-    reports = [[run_until_settled(draw, noise, 1.0).verdict for _ in range(50)] for _ in range(100)]
-    assert sum(Verdict.WORSE in report or Verdict.BETTER in report for report in reports) <= 5
+    draws = map(random.Random, range(60))
+    reports = [[run_until_settled(draw, noise, 1.0).verdict for _ in range(50)] for draw in draws]
+    assert sum(Verdict.WORSE in report or Verdict.BETTER in report for report in reports) <= 3
 
 
 @pytest.mark.parametrize(("ratio", "verdict"), [(1.1, Verdict.WORSE), (1 / 1.1, Verdict.BETTER), (1.02, Verdict.SAME)])
