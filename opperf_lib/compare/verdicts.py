@@ -14,7 +14,8 @@ from opperf_lib.errors import BadInput
 from opperf_lib.records import Gap, OutputSummary, Status
 
 _CONFIRMATIONS = 2  # processes in which a case must fail before that counts
-_PEAKS_TO_ALARM = 3
+_PEAKS_TO_CLEAR = 3  # where they differ; equal ones clear at once
+_PEAKS_TO_ALARM = 6  # a peak that is a toss between two values splits the builds once in 2,000 times
 _PAIRS_TO_TELL = 8
 _LARGE_RATIO = 1.5
 _OUTPUT_TOLERANCE = {"float16": 2e-2}
@@ -107,14 +108,13 @@ def judge_memory(base: Sequence[float], head: Sequence[float], rules: Rules) -> 
     def grew(smaller: float, larger: float, share: float) -> bool:
         return larger - smaller > max(rules.memory_floor, smaller * share)
 
-    if len(base) >= _PEAKS_TO_ALARM:
-        if grew(max(base), min(head), rules.threshold):
-            return Judgement(Verdict.WORSE, True, interval)
-        if grew(max(head), min(base), rules.threshold):
-            return Judgement(Verdict.BETTER, True, interval)
-    share = rules.threshold * (2 if len(base) >= _PEAKS_TO_ALARM else 1)
+    if grew(max(base), min(head), rules.threshold) or grew(max(head), min(base), rules.threshold):
+        if len(base) < min(_PEAKS_TO_ALARM, rules.most_pairs):
+            return Judgement(Verdict.UNSURE, False, interval)
+        return Judgement(Verdict.WORSE if after > before else Verdict.BETTER, True, interval)
+    share = rules.threshold * (2 if len(base) >= _PEAKS_TO_CLEAR else 1)
     if grew(min(base), max(head), share) or grew(min(head), max(base), share):
-        return Judgement(Verdict.UNSURE, len(base) >= _PEAKS_TO_ALARM, interval)
+        return Judgement(Verdict.UNSURE, len(base) >= _PEAKS_TO_CLEAR, interval)
     return Judgement(Verdict.SAME, True, interval)
 
 

@@ -1,5 +1,6 @@
 """Looks at what a pass computed: is it finite, and is it what another build computes."""
 
+import time
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ from opperf_lib.records import OutputSummary
 
 _PICKS = 61  # a prime, so that the picks do not line up in one column
 _MOST_ELEMENTS = 2**24
+# A few random whole numbers often come out the same twice, so a quick call is repeated more.
+_MOST_REPEATS = 12
+_REPEAT_SECONDS = 0.01
 
 
 def all_finite(step: Pass) -> bool:
@@ -19,9 +23,15 @@ def all_finite(step: Pass) -> bool:
 def summarize(step: Pass) -> tuple[OutputSummary, ...] | None:
     """None where calls differ, as those of random operators do."""
     first = tuple(map(_summary, step.results()))
-    step.prepare()
-    step.run()
-    return first if tuple(map(_summary, step.results())) == first else None
+    deadline = time.process_time() + _REPEAT_SECONDS
+    for _ in range(_MOST_REPEATS):
+        step.prepare()
+        step.run()
+        if tuple(map(_summary, step.results())) != first:
+            return None
+        if time.process_time() > deadline:
+            break
+    return first
 
 
 def _summary(array: Any) -> OutputSummary:

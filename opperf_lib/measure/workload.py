@@ -72,7 +72,9 @@ class Workload:
         """Allocate the gradients, record a forward pass and go back through it."""
         gradients = self._attach_gradients()
         outputs = self._record()
-        mx.autograd.backward(outputs)
+        # Held to the end: the engine would free those that MXNet makes itself in a race with what it allocates.
+        heads = _head_gradients(outputs)
+        mx.autograd.backward(outputs, heads)
         self.tried.add("backward")
         return _finished(gradients)
 
@@ -96,7 +98,7 @@ class Workload:
     def backward(self) -> Pass:
         gradients = self._attach_gradients()
         outputs = self._record()
-        heads = [_head_gradient(output, position) for position, output in enumerate(outputs)]
+        heads = _head_gradients(outputs)
         backward, wait = mx.autograd.backward, mx.nd.waitall
 
         def run() -> None:
@@ -155,6 +157,10 @@ def _finished(result: Any) -> list[Any]:
         array.wait_to_read()
     mx.nd.waitall()
     return arrays
+
+
+def _head_gradients(outputs: Sequence[Any]) -> list[Any]:
+    return [_head_gradient(output, position) for position, output in enumerate(outputs)]
 
 
 def _head_gradient(output: Any, position: int) -> Any:

@@ -37,6 +37,17 @@ def test_planted_faults_get_their_verdicts_and_a_command_that_repeats_them(repor
     assert verdicts(again) == {"cos/1": "broken"}
 
 
+def test_a_peak_read_beside_its_time_gets_its_own_verdict(report, faulty):
+    options = ("--op", "sqrt/1024x1024", "--op", "sin/1", "--metric", "peakmem_forward", "--metric", "time_forward")
+    found = report("compare", "1.9.1", faulty, *options, "--pairs", "4", expect=(1,))
+    by_series = {(one["operator"], one["metric"]): one for one in found["results"]}
+    peak = by_series["sqrt", "peakmem_forward"]
+    assert peak["verdict"] == "worse"
+    assert (peak["base"], peak["head"]) == pytest.approx((4 * 1024**2, 4 * 1024**2 + 4_000_000), rel=0.01)
+    assert by_series["sqrt", "time_forward"]["head"] < 1
+    assert {by_series["sin", metric]["verdict"] for metric in ("time_forward", "peakmem_forward")} == {"broken"}
+
+
 def test_an_accepted_finding_stays_listed_and_exits_0(opperf, faulty, tmp_path):
     accept = [
         {"case": "sqrt", "up_to": 2.5, "reason": "a table"},

@@ -118,9 +118,9 @@ def test_a_smaller_budget_does_not_give_up_on_what_looks_large(ratio, settled):
 @pytest.mark.parametrize(
     ("base", "head", "verdict"),
     [
-        ([4e6] * 3, [8e6] * 3, Verdict.WORSE),
-        ([0] * 3, [1e6] * 3, Verdict.WORSE),
-        ([8e6] * 3, [4e6] * 3, Verdict.BETTER),
+        ([4e6] * 6, [8e6] * 6, Verdict.WORSE),
+        ([0] * 6, [1e6] * 6, Verdict.WORSE),
+        ([8e6] * 6, [4e6] * 6, Verdict.BETTER),
         ([4], [4000], Verdict.SAME),
         ([4e6], [4.1e6], Verdict.SAME),
         ([4e6], [8e6], Verdict.UNSURE),
@@ -129,6 +129,17 @@ def test_a_smaller_budget_does_not_give_up_on_what_looks_large(ratio, settled):
 )
 def test_memory_must_pass_the_threshold_and_the_floor_every_time(base, head, verdict):
     assert judge_memory(base, head, Rules()).verdict is verdict
+
+
+def test_a_peak_that_is_a_toss_between_two_values_rarely_raises_an_alarm():
+    draw, alarms = random.Random(5), 0
+    for _ in range(2000):
+        base, head = [], []
+        while not base or not (judgement := judge_memory(base, head, Rules())).settled:
+            base.append(draw.choice([3e6, 4e6]))
+            head.append(draw.choice([3e6, 4e6]))
+        alarms += judgement.verdict in (Verdict.WORSE, Verdict.BETTER)
+    assert alarms <= 4
 
 
 FAILED, SKIPPED = Gap(Status.FAILED, "crashed"), Gap(Status.SKIPPED, "no such operator")

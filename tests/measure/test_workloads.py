@@ -47,6 +47,18 @@ def test_each_release_is_covered_and_relu_peaks_at_its_output(tag, crew):
         assert outputs(other, RELU) == outputs(crew, RELU)
 
 
+def test_a_loss_that_ignores_its_head_gradient_peaks_the_same_every_time(crew):
+    """The output, its head gradient, and the gradients of the data and the label."""
+    peaks = [crew.peak(catalog.CASES["MAERegressionOutput/512x512"], backward=True) for _ in range(12)]
+    assert peaks == pytest.approx([4 * 512 * 512 * 4] * 12, rel=0.01)
+
+
+def test_one_random_whole_number_is_not_taken_for_a_deterministic_output(crew):
+    """Two calls give the same number about one time in three."""
+    with crew.timing(catalog.CASES["random_poisson/1"], backward=False) as (session, _):
+        assert sum(session.ask(messages.Summarize()) is not None for _ in range(60)) <= 1
+
+
 def test_the_aliases_are_those_of_the_registry(crew):
     registry = crew.ask(messages.ListOperators())
     assert all(registry[alias] == registry[operator] for alias, operator in ALIASES.items())
