@@ -19,7 +19,7 @@ from opperf_lib.runner.plan import Plan, Progress, check_own_cases, ignore_progr
 
 # A pair costs two imports whatever it measures, so when few cases are left, each may take longer.
 _SECONDS_PER_PAIR = 4.0
-_LEAST_SECONDS, _MOST_SECONDS = 0.08, 1.5
+_LEAST_SECONDS, _MOST_SECONDS = 0.08, 0.8  # longer turns add little: what is left is the luck of the processes
 _MOST_LANES = 2  # pairs at a time; more would crowd the memory bus
 
 
