@@ -8,10 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from opperf_lib.compare.turns import Estimate
+from opperf_lib.compare.turns import LEAST_DEVIATION, Estimate
 
-# A few pairs can agree by luck, so no interval assumes less noise than this.
-_LEAST_DEVIATION = 0.015
 _USUAL_LUCK = 0.03  # what no number of turns removes from one pair; it keeps the weights close
 _TRIM_ONE_IN = 8
 
@@ -44,7 +42,7 @@ def ratio_interval(estimates: Sequence[Estimate], error_rate: float) -> Interval
     squares = (values.clip(values[trim], values[-1 - trim]) - centre) ** 2
     # Hartung and Knapp's variance trusts the weights, and the sandwich does not. The larger holds.
     variance = max(shares @ squares, count * shares**2 @ squares) / (count - 1)
-    error = max(math.sqrt(variance), _LEAST_DEVIATION / math.sqrt(count))
+    error = max(math.sqrt(variance), LEAST_DEVIATION / math.sqrt(count))
     reach = min(float(stdtrit(count - 1, 1 - error_rate / 2)) * error, 20.0)
     return Interval(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))
 

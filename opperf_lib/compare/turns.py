@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 _LEAST_TURNS = 3
 _TURNS_BETWEEN_LOOKS = 8
-_PRECISE = 0.015  # no interval assumes less noise in a pair, however many turns it takes
+# A few pairs can agree by luck, so no interval assumes less noise than this, and no pair need be more precise.
+LEAST_DEVIATION = 0.015
 _ERROR_PER_DEVIATION = 1.86  # the standard error of a median, from the median absolute deviation
 
 
@@ -34,4 +35,4 @@ def enough(first: Sequence[float], second: Sequence[float], seconds_left: float)
         return count >= _LEAST_TURNS
     if count == 0 or count % _TURNS_BETWEEN_LOOKS:
         return False
-    return estimate(first, second).scatter / math.sqrt(count) <= _PRECISE
+    return estimate(first, second).scatter / math.sqrt(count) <= LEAST_DEVIATION

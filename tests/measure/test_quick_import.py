@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pytest
 
-from opperf_lib import catalog, messages
 from opperf_lib.builds.releases import release_build
 from opperf_lib.records import Conditions
 from opperf_lib.runner.crew import Crew
+from tests.measure.test_workloads import RELU, outputs
 
 DESCRIBE = """
 import inspect, json, sys
@@ -56,9 +56,6 @@ def test_a_fork_that_wraps_its_functions_is_measured_with_its_wrappers(tmp_path,
     for file, content in ((register, text), (package / "__init__.py", (package / "__init__.py").read_text())):
         file.unlink()
         file.write_text(content)
-    magnitudes = []
     with Crew(replace(crew.build, package=package), Conditions()) as fork:
-        for one in (crew, fork):
-            with one.timing(catalog.CASES["relu/1024x1024"], backward=False) as (session, _):
-                magnitudes.append(session.ask(messages.Summarize())[0].mean_magnitude)
+        magnitudes = [outputs(one, RELU)[0].mean_magnitude for one in (crew, fork)]
     assert magnitudes[1] == pytest.approx(2 * magnitudes[0])
