@@ -12,6 +12,7 @@ from pathlib import Path
 
 _PR_SET_PDEATHSIG = 1
 _ROOT = Path("/")
+_FIGURE = re.compile(r"^(\S+):\s+(\d+) kB$", re.MULTILINE)
 # In each version of cgroups: the limit, what is in use, and the part of that which the kernel would drop.
 _MEMORY_FILES = (
     ("memory.max", "memory.current", "inactive_file"),
@@ -32,7 +33,7 @@ class MallocInfo(ctypes.Structure):
 
 def proc_figures(file: str | Path) -> dict[str, int]:
     """In bytes, the figures of a file in /proc that counts in kB, such as meminfo."""
-    rows = re.findall(r"^(\S+):\s+(\d+) kB$", Path(file).read_text(), re.MULTILINE)
+    rows = _FIGURE.findall(Path(file).read_text())
     return {key: int(kilobytes) * 1024 for key, kilobytes in rows}
 
 

@@ -79,6 +79,11 @@ class Read(Request[dict[Metric, float | NoResult]]):
 
 
 @dataclass(frozen=True)
+class Unbind(Request[None]):
+    """Drop what is bound, so that another case can be."""
+
+
+@dataclass(frozen=True)
 class IsAsNew(Request[bool]):
     """Drop what is bound, and say whether MXNet's allocator is back where it started on this device."""
 
@@ -127,6 +132,11 @@ class Summarize(Request[tuple[OutputSummary, ...] | None]):
 class Outputs:
     summaries: tuple[OutputSummary, ...]  # of one call
     repeat: bool  # whether further calls gave the same, but for rounding
+
+
+@dataclass(frozen=True)
+class ChecksumOutputs(Request[list[tuple[Shape, str, int]]]):
+    """The shape, type and checksum of each output of one call."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from opperf_lib.catalog.casefile import read_cases
 from opperf_lib.catalog.code import CodeCase
 from opperf_lib.catalog.model import MODEL, Layer
 from opperf_lib.catalog.selection import Shard
-from opperf_lib.compare.verdicts import Rules, parse_threshold
+from opperf_lib.compare.verdicts import Rules, pairs_for, parse_threshold
 from opperf_lib.errors import BadInput, suggestion
 from opperf_lib.records import USUAL_METRICS, Conditions, Metric, parse_device, parse_dtype
 from opperf_lib.runner import discovery
@@ -130,7 +130,8 @@ class UserRequest:
     def rules(self) -> Rules:
         usual = self.settings.rules
         threshold = usual.threshold if self.threshold is None else parse_threshold(self.threshold)
-        return replace(usual, threshold=threshold, most_pairs=usual.most_pairs if self.pairs is None else self.pairs)
+        pairs = max(usual.most_pairs, pairs_for(threshold)) if threshold < usual.threshold else usual.most_pairs
+        return replace(usual, threshold=threshold, most_pairs=pairs if self.pairs is None else self.pairs)
 
     def plan(self, build: str | None) -> Plan:
         """`build` is asked for a model's layers and the workspace's benchmarks, and is left alone otherwise."""

@@ -26,7 +26,8 @@ KNOWN_CHANGES = (
 )
 _STEPS = ("1.4.1", "1.5.1", "1.6.0", "1.7.0", "1.8.0", "1.9.0", "1.9.1", "2.0.0b1")
 _PLANTED_RUNS = 5
-_FAULTS = [("slower", 0.10)] * 6 + [("slower", 0.25)] * 3 + [("memory", 4_000_000)]
+_FAULTS = [("slower", 0.10)] * 5 + [("slower_backward", 0.10)] * 4 + [("memory", 4_000_000)]
+_METRIC_OF = {"slower": "time_forward", "slower_backward": "time_backward", "memory": "peakmem_forward"}
 
 
 def itself_core(scratch: Path) -> Iterator[str]:
@@ -88,16 +89,22 @@ def lost_parallelism(scratch: Path) -> Iterator[str]:
 
 
 def planted(scratch: Path) -> Iterator[str]:
-    """A slowdown spins for a share of each call's own time, in operators drawn anew each run."""
+    """A slowdown spins for a share of each call's own time, in operators drawn anew each run.
+
+    The base runs the planter too, with nothing to add, so that the sizes are true.
+    """
     core = set(catalog.suite_cases(catalog.Suite.CORE)) & set(catalog.suite_cases(catalog.Suite.FULL))
-    operators = sorted({case.operator for case in core})
+    operators = sorted({case.operator for case in core if case.backward})
     found: dict[tuple[str, float], list[bool]] = {fault: [] for fault in _FAULTS}
     ratios: dict[tuple[str, float], list[float]] = {fault: [] for fault in _FAULTS}
     blamed, untouched = [], 0
     for run in range(_PLANTED_RUNS):
         faults = dict(zip(random.sample(operators, len(_FAULTS)), _FAULTS, strict=True))
+        base = planted_copy(
+            scratch / "base", {name: (kind, 0) for name, (kind, _) in faults.items() if kind != "memory"}
+        )
         copy, start = planted_copy(scratch / "copy", faults), time.monotonic()
-        for one in report("compare", "1.9.1", copy, cwd=scratch)["results"]:
+        for one in report("compare", base, copy, cwd=scratch)["results"]:
             if (fault := faults.get(one["operator"])) is None:
                 untouched += 1
                 blamed += (
@@ -105,9 +112,10 @@ def planted(scratch: Path) -> Iterator[str]:
                     if one["verdict"] in ("worse", "better", "broken")
                     else []
                 )
-            elif one["metric"] == ("peakmem_forward" if fault[0] == "memory" else "time_forward"):
+            elif one["metric"] == _METRIC_OF[fault[0]]:
                 found[fault].append(one["verdict"] == "worse")
                 ratios[fault].append(one["ratio"])
+        shutil.rmtree(base)
         shutil.rmtree(copy)
         yield f"run {run + 1}: {time.monotonic() - start:.0f} s"
     for fault, hits in found.items():

@@ -36,6 +36,11 @@ class Result:
     pair_estimates: tuple[tuple[float, int, float], ...] = ()
 
     @property
+    def size_interval(self) -> tuple[float, float] | None:
+        """What to show beside the ratio. Older reports have only the interval that the verdict rests on."""
+        return self.interval_95 or self.interval
+
+    @property
     def is_alarm(self) -> bool:
         return self.verdict in (Verdict.WORSE, Verdict.BROKEN) and self.accepted is None and not self.is_lead
 

@@ -1,12 +1,13 @@
 """What the pairs have shown of one case and metric so far, and the result that follows. No process, no clock."""
 
+import math
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from opperf_lib.catalog.case import Case, operator_of
 from opperf_lib.catalog.model import Layer
-from opperf_lib.compare import intervals, verdicts
+from opperf_lib.compare import verdicts
 from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.turns import Estimate
 from opperf_lib.compare.verdicts import Judgement, Observation, Rules, Verdict
@@ -60,13 +61,20 @@ class Evidence:
         """Whether its outputs must be looked at again: one was odd, or a failure kept them from being seen."""
         return bool(self._failures("base") or self._failures("head")) or self._has_unconfirmed_change
 
+    @property
+    def looks_unchanged(self) -> bool:
+        """Whether there is an estimate, and it lies within the threshold."""
+        if not (log_ratios := [one.log_ratio for one in self._estimates]):
+            return False
+        return abs(statistics.fmean(log_ratios)) < math.log1p(self.rules.threshold)
+
     def result(self) -> Result:
         interval, estimates = self.judgement.interval, self._estimates
         base, head = (statistics.median_low(values) if (values := self._values(side)) else None for side in _SIDES)
         ends = own_ends = (interval.low, interval.high) if interval else None
         if interval and base and estimates:
             head = base * interval.ratio  # the two medians could come from different states of the machine
-            own = intervals.ratio_interval(estimates, 0.05)
+            own = verdicts.own_interval(estimates, self.rules)
             own_ends = own.low, own.high
         failures = self._failures("base") + self._failures("head")
         log_ratios, changes = [one.log_ratio for one in estimates], self._output_changes
@@ -121,8 +129,7 @@ class Evidence:
             return False
         if not 1 < len(estimates) < (rules.pairs_unless_large or rules.most_pairs):
             return False
-        own = intervals.ratio_interval(estimates, 0.05)
-        return own.high > own.ratio * (1 + rules.precision)
+        return not verdicts.own_interval(estimates, rules).is_within(rules.precision)
 
     def _values(self, side: str) -> list[float]:
         return [value for seen in self.observations if not isinstance(value := getattr(seen, side), NoResult)]

@@ -157,13 +157,11 @@ def model_changes(results: Sequence[Result]) -> list[ModelChange]:
         # The command line has one model, and it comes after the built-in ones.
         leads = [one for one in of_pass if one.is_lead]
         for graph in graphs:
-            if graph.base and graph.head and graph.interval:
+            if graph.base and graph.head and (ends := graph.size_interval):
                 layers = leads if graph is graphs[-1] else []
                 untimed = _untimed(layers)
                 changes.append(
-                    ModelChange(
-                        metric, graph.base, graph.head, graph.interval, _moved(layers), len(untimed), graph, untimed
-                    )
+                    ModelChange(metric, graph.base, graph.head, ends, _moved(layers), len(untimed), graph, untimed)
                 )
         if total := _sum_of_layers(metric, [one for one in of_pass if one.calls and not one.is_lead]):
             changes.append(total)

@@ -16,8 +16,8 @@ FALSE_ALARM_RATE = 0.05  # for a whole report
 PAIRS_TO_CLEAR = 3
 PAIRS_TO_ALARM = 4
 # The 10% by which one case's interval may miss, spent mostly on the looks that clear most cases.
-_CLEARING_ERROR = {3: 0.025, 4: 0.025, 5: 0.01, 6: 0.01}
-_LATER_CLEARING_ERROR = 0.03
+_CLEARING_ERROR = {3: 0.05, 4: 0.015, 5: 0.005, 6: 0.005}
+_LATER_CLEARING_ERROR = 0.025
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,14 @@ class Interval:
     low: float
     high: float
 
+    def is_within(self, share: float) -> bool:
+        """Whether neither end is further than this from the ratio."""
+        return self.high <= self.ratio * (1 + share)
 
-def ratio_interval(estimates: Sequence[Estimate], error_rate: float) -> Interval:
+
+def ratio_interval(
+    estimates: Sequence[Estimate], error_rate: float, least_deviation: float = LEAST_DEVIATION
+) -> Interval:
     """Yuen's interval around the trimmed mean, so that an outlying process does not move it.
 
     A pair that had time for few turns counts for less.
@@ -43,7 +49,7 @@ def ratio_interval(estimates: Sequence[Estimate], error_rate: float) -> Interval
     squares = (values.clip(values[trim], values[-1 - trim]) - centre) ** 2
     # Hartung and Knapp's variance trusts the weights, and the sandwich does not. The larger holds.
     variance = max(shares @ squares, count * shares**2 @ squares) / (count - 1)
-    error = max(math.sqrt(variance), LEAST_DEVIATION / math.sqrt(count))
+    error = max(math.sqrt(variance), least_deviation / math.sqrt(count))
     reach = min(float(stdtrit(count - 1, 1 - error_rate / 2)) * error, 20.0)
     return Interval(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))
 

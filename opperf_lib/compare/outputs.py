@@ -13,6 +13,8 @@ _ALIKE = 4
 
 def examine(base: PassReader, head: PassReader) -> str | None:
     """How the head's outputs have changed. A side that is not finite where the other is has failed instead."""
+    if base.ask(messages.ChecksumOutputs()) == head.ask(messages.ChecksumOutputs()):
+        return None
     before, after = base.ask(messages.InspectOutputs()), head.ask(messages.InspectOutputs())
     if before is None or after is None:
         return None

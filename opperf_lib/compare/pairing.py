@@ -6,7 +6,7 @@ import math
 import os
 import statistics
 import threading
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from time import perf_counter as clock
@@ -15,6 +15,7 @@ from opperf_lib import messages
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import Case
 from opperf_lib.compare import outputs, turns
+from opperf_lib.compare.agenda import Agenda, Visit
 from opperf_lib.compare.verdicts import Observation
 from opperf_lib.records import Conditions, Cores, Metric, NoResult
 from opperf_lib.runner.plan import by_pass
@@ -22,7 +23,7 @@ from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.runner.reading import PassReader
 
 # The machine's speed changes within milliseconds, so short turns cancel more of it than long ones.
-_BLOCK_SECONDS = 0.0003
+_BLOCK_SECONDS = 0.0006
 _OUTLASTS_CACHES = 0.003  # seconds; in a longer call, filling them is a small share
 
 
@@ -37,10 +38,22 @@ class Pair:
         self, case: Case, metrics: Sequence[Metric], seconds: float, *, with_outputs: bool
     ) -> list[Observation]:
         """`metrics` are of one pass. What its outputs show goes with the first of them."""
+        return self.visit(case, Visit(metrics, with_outputs), seconds)
+
+    def visit(self, case: Case, visit: Visit, seconds: float) -> list[Observation]:
+        observations = self._read(case, visit, seconds)
+        first = observations[0]
+        if visit.may_share and (isinstance(first.base, NoResult) or isinstance(first.head, NoResult)):
+            return self._read(case, replace(visit, may_share=False), seconds)  # an earlier case may be to blame
+        return observations
+
+    def _read(self, case: Case, visit: Visit, seconds: float) -> list[Observation]:
+        metrics, pools = visit.metrics, (self.base, self.head)
         is_timed = any(metric.is_time for metric in metrics)
-        with_outputs = with_outputs and self.base.conditions.dtype == self.head.conditions.dtype
+        shares = visit.may_share and all(pool.can_share(case) for pool in pools)
+        with_outputs = visit.with_outputs and self.base.conditions.dtype == self.head.conditions.dtype
         with contextlib.ExitStack() as stack:
-            base, head = (PassReader(pool, case, metrics, stack) for pool in (self.base, self.head))
+            base, head = (PassReader(pool, case, metrics, stack, shares=shares) for pool in pools)
             in_turn = (head, base) if self.head_first else (base, head)
             for reader in in_turn:
                 reader.read_alone()
@@ -48,7 +61,7 @@ class Pair:
                 reader.read_cold()
                 if is_timed or with_outputs:
                     reader.warm_up()
-            times = _take_turns(*in_turn, seconds) if is_timed else {}
+            times = _take_turns(*in_turn, seconds, visit.precision) if is_timed else {}
             change = outputs.examine(base, head) if with_outputs else None
             failures = base.failure, head.failure
             for reader in in_turn:
@@ -110,33 +123,42 @@ def observe_all(
     series: Sequence[tuple[Case, Metric]],
     seconds: float,
     *,
-    with_outputs: bool,
+    with_outputs: bool = False,
     on_done: Callable[[int], None],
-    suspects: Container[tuple[Case, Metric]] = (),
+    agenda: Agenda | None = None,
 ) -> list[dict[tuple[Case, Metric], Observation]]:
     """Each pair's observation of every series, the pairs working side by side.
 
-    Without `with_outputs`, only the outputs of the `suspects` are examined.
+    An `agenda` hears of each observation at once, and decides what is still read, and how.
+    Each pair starts at another place in the list, so that it often finds the rest settled.
     """
-    stop = threading.Event()
+    passes, stop = by_pass(series), threading.Event()
 
-    def work(pair: Pair) -> dict[tuple[Case, Metric], Observation]:
+    def work(pair: Pair, start: int) -> dict[tuple[Case, Metric], Observation]:
         os.sched_setaffinity(0, pair.lane)  # this thread alone: the core then never idles between turns
         seen: dict[tuple[Case, Metric], Observation] = {}
-        for case, metrics in by_pass(series):
+        done = 0
+        for case, metrics in passes[start:] + passes[:start]:
             if stop.is_set():
                 break
             if pair is pairs[0]:
-                on_done(len(seen))
-            examines = with_outputs or (case, metrics[0]) in suspects
-            observations = pair.observe(case, metrics, seconds, with_outputs=examines)
-            seen |= {(case, metric): one for metric, one in zip(metrics, observations, strict=True)}
+                on_done(done)
+            done += len(metrics)
+            visit = agenda.next_visit(case, metrics) if agenda else Visit(metrics, with_outputs)
+            observations = pair.visit(case, visit, seconds) if visit.metrics else []
+            for metric, observation in zip(visit.metrics, observations, strict=True):
+                seen[case, metric] = observation
+                if agenda:
+                    agenda.record(case, metric, observation)
         return seen
 
     with ThreadPoolExecutor(len(pairs)) as threads:
         try:
             # Each thread gets a copy of the context, which holds the deadline.
-            futures = [threads.submit(contextvars.copy_context().run, work, pair) for pair in pairs]
+            futures = [
+                threads.submit(contextvars.copy_context().run, work, pair, number * len(passes) // len(pairs))
+                for number, pair in enumerate(pairs)
+            ]
             return [future.result() for future in futures]
         finally:
             stop.set()
@@ -145,7 +167,9 @@ def observe_all(
                 pair.head.kill()
 
 
-def _take_turns(first: PassReader, second: PassReader, seconds: float) -> dict[PassReader, list[float]]:
+def _take_turns(
+    first: PassReader, second: PassReader, seconds: float, precision: float
+) -> dict[PassReader, list[float]]:
     # The other side has just emptied the caches, so a short first call only fills them again.
     # Both sides must do alike, or a change in the forward pass could seem one in the backward.
     block = messages.TimeBlock(_BLOCK_SECONDS, min(first.call_seconds, second.call_seconds) < _OUTLASTS_CACHES)
@@ -157,7 +181,7 @@ def _take_turns(first: PassReader, second: PassReader, seconds: float) -> dict[P
 
     end = clock() + seconds
     take_turn(first)
-    while not (first.failure or second.failure or turns.enough(times[first], times[second], end - clock())):
+    while not (first.failure or second.failure or turns.enough(times[first], times[second], end - clock(), precision)):
         take_turn(second)
         take_turn(first)
     if not times[second]:

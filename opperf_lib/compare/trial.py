@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import LARGE_ELEMENTS
+from opperf_lib.compare.agenda import Agenda
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.evidence import Evidence, can_resume, without_false_praise
 from opperf_lib.compare.pairing import fresh_pairs, observe_all
@@ -15,8 +16,8 @@ from opperf_lib.runner.plan import Plan, Progress, check_own_cases, ignore_progr
 from opperf_lib.runner.pool import DEFAULT_TIMEOUT
 
 # A pair costs two imports whatever it measures, so when few cases are left, each may take longer.
-_SECONDS_PER_PAIR = 4.0
-_LEAST_SECONDS, _MOST_SECONDS = 0.08, 0.8  # longer turns add little: what is left is the luck of the processes
+_SECONDS_PER_PAIR = 2.0
+_LEAST_SECONDS, _MOST_SECONDS = 0.045, 0.5  # longer turns add little: what is left is the luck of the processes
 _MOST_LANES = 2  # pairs at a time; more would crowd the memory bus
 
 
@@ -44,6 +45,7 @@ def compare(
     for evidence in every:
         if result := stored.get((evidence.case.label, evidence.metric)):
             evidence.resume(result)
+    agenda = Agenda(every)
     shares_well = all(side.device == "cpu" for side in sides) and all(
         one.elements < LARGE_ELEMENTS for one in plan.cases
     )
@@ -59,16 +61,13 @@ def compare(
                     check_own_cases(plan.checked_cases, pools)
                 activity = f"{base.name} against {head.name}, pair {had + 1} of at most {rules.most_pairs}"
                 timed = sum(evidence.metric.is_time for evidence in undecided)
-                by_pair = observe_all(
+                observe_all(
                     pairs,
                     [(evidence.case, evidence.metric) for evidence in undecided],
                     _seconds_of_turns(timed, rules),
-                    with_outputs=used == 0,
                     on_done=functools.partial(progress, activity, total=len(undecided)),
-                    suspects={(evidence.case, evidence.metric) for evidence in undecided if evidence.is_suspect},
+                    agenda=agenda,
                 )
-            for evidence in undecided:
-                evidence.add(seen[evidence.case, evidence.metric] for seen in by_pair)
             undecided, used = [evidence for evidence in undecided if evidence.wants_pairs], used + len(pairs)
     return Comparison(
         **plan.setting(this_machine(), conditions),
@@ -82,6 +81,6 @@ def compare(
 
 
 def _seconds_of_turns(timings: int, rules: Rules) -> float:
-    """For each timing in one pair. A coarse threshold needs less precision."""
+    """For each timing in one pair. A coarse threshold needs less precision, and a fine one more."""
     most = _MOST_SECONDS * min(1, Rules.threshold / rules.threshold)
-    return max(min(_SECONDS_PER_PAIR / max(timings, 1), most), _LEAST_SECONDS)
+    return max(min(_SECONDS_PER_PAIR * rules.fineness / max(timings, 1), most), _LEAST_SECONDS)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 _LEAST_TURNS = 3
-_TURNS_BETWEEN_LOOKS = 8
+_FIRST_LOOK, _TURNS_BETWEEN_LOOKS = 2, 8
 # A few pairs can agree by luck, so no interval assumes less noise than this, and no pair need be more precise.
 LEAST_DEVIATION = 0.015
 _ERROR_PER_DEVIATION = 1.86  # the standard error of a median, from the median absolute deviation
@@ -28,11 +28,14 @@ def estimate(first: Sequence[float], second: Sequence[float]) -> Estimate:
     return Estimate(centre, len(second), _ERROR_PER_DEVIATION * deviation)
 
 
-def enough(first: Sequence[float], second: Sequence[float], seconds_left: float) -> bool:
+def enough(
+    first: Sequence[float], second: Sequence[float], seconds_left: float, precision: float = LEAST_DEVIATION
+) -> bool:
     """A steady case stops early, which leaves the time to those that need it."""
     count = len(second)
-    if seconds_left <= 0:
-        return count >= _LEAST_TURNS
-    if count == 0 or count % _TURNS_BETWEEN_LOOKS:
+    if seconds_left <= 0 and count >= _LEAST_TURNS:
+        return True
+    if count < _FIRST_LOOK or (count > _TURNS_BETWEEN_LOOKS and count % _TURNS_BETWEEN_LOOKS):
         return False
-    return estimate(first, second).scatter / math.sqrt(count) <= LEAST_DEVIATION
+    # A few turns can agree by luck, so they must agree more closely.
+    return estimate(first, second).scatter * (1 + _FIRST_LOOK / count) / math.sqrt(count) <= precision

@@ -10,15 +10,16 @@ from enum import StrEnum
 from opperf_lib import elements
 from opperf_lib.compare import intervals
 from opperf_lib.compare.intervals import PAIRS_TO_ALARM, PAIRS_TO_CLEAR, Interval
-from opperf_lib.compare.turns import Estimate
+from opperf_lib.compare.turns import LEAST_DEVIATION, Estimate
 from opperf_lib.errors import BadInput
 from opperf_lib.records import NoResult, OutputSummary, Status
 
 _CONFIRMATIONS = 2  # processes in which a case must fail before that counts
 _PEAKS_TO_CLEAR = 3  # where they differ; equal ones clear at once
 _PEAKS_TO_ALARM = 6  # a peak that is a toss between two values splits the builds once in 2,000 times
-_PAIRS_TO_TELL = 8
-_LARGE_RATIO = 1.5
+_USEFUL_PRECISION = 0.1  # of a change's size
+_LARGE_RATIO = 1.2
+_FINEST = 3.0  # runs against a copy support no lower floor on a pair's noise than this gives
 _TRIES_OF_A_FAILING_BASE = 4
 _RECURRENCES_TO_STOP = 4  # failures of a head that sometimes runs, after which no more are looked for
 _CHANCE_OF_A_FLAKE = 0.05
@@ -48,6 +49,21 @@ class Rules:
         for pairs in (self.most_pairs, self.pairs_unless_large):
             if pairs is not None and pairs < PAIRS_TO_ALARM:
                 raise BadInput(f"a verdict needs at least {PAIRS_TO_ALARM} pairs, not {pairs}.")
+
+    @property
+    def fineness(self) -> float:
+        """From 1: how much more precise than usual a small threshold asks each pair to be."""
+        return min(max(math.sqrt(Rules.threshold / self.threshold), 1), _FINEST)
+
+    @property
+    def least_deviation(self) -> float:
+        """The noise that every pair is taken to have, and within which its turns stop."""
+        return LEAST_DEVIATION / self.fineness
+
+
+def pairs_for(threshold: float) -> int:
+    """The budget of a user who gives none."""
+    return round(Rules.most_pairs * Rules(threshold).fineness)
 
 
 @dataclass(frozen=True)
@@ -89,19 +105,27 @@ def judge_time(estimates: Sequence[Estimate], rules: Rules, timings: int, earlie
     pairs = len(estimates)
     if pairs < PAIRS_TO_CLEAR:
         return Judgement(Verdict.UNSURE, settled=False)
-    strict = intervals.ratio_interval(estimates, intervals.alarm_error(timings, rules.most_pairs))
+    strict = intervals.ratio_interval(
+        estimates, intervals.alarm_error(timings, rules.most_pairs), rules.least_deviation
+    )
     size = max(strict.ratio, 1 / strict.ratio)
     past_threshold, spent = size > 1 + rules.threshold, pairs >= (rules.pairs_unless_large or math.inf)
     if pairs >= PAIRS_TO_ALARM and past_threshold and not strict.low <= 1 <= strict.high:
-        # Shown already, but an interval such as 1.4 to 20 says little, and a few more pairs mend it.
-        telling = spent or pairs >= _PAIRS_TO_TELL or not strict.low <= math.sqrt(strict.ratio) <= strict.high
-        return Judgement(Verdict.WORSE if strict.ratio > 1 else Verdict.BETTER, telling, strict)
-    usual = intervals.ratio_interval(estimates, intervals.clearing_error(earlier, pairs, rules.most_pairs))
+        has_a_size = spent or own_interval(estimates, rules).is_within(_USEFUL_PRECISION)
+        return Judgement(Verdict.WORSE if strict.ratio > 1 else Verdict.BETTER, has_a_size, strict)
+    usual = intervals.ratio_interval(
+        estimates, intervals.clearing_error(earlier, pairs, rules.most_pairs), rules.least_deviation
+    )
     if max(usual.high, 1 / usual.low) < 1 + 2 * rules.threshold:
         # An estimate past the threshold may yet be shown, and that is tested first.
         return Judgement(Verdict.SAME, spent or not past_threshold, usual)
     detectable = max(strict.high / strict.ratio, 1 + rules.threshold)
     return Judgement(Verdict.UNSURE, spent and size < _LARGE_RATIO, usual, detectable)
+
+
+def own_interval(estimates: Sequence[Estimate], rules: Rules) -> Interval:
+    """The 95% interval of one case alone. It says how large a change is, and decides nothing."""
+    return intervals.ratio_interval(estimates, 0.05, rules.least_deviation)
 
 
 def judge_memory(base: Sequence[float], head: Sequence[float], rules: Rules) -> Judgement:

@@ -89,11 +89,6 @@ def changes_in(verdicts: StoredComparison) -> list[Change]:
     return results_in(verdicts, CHANGES)
 
 
-def size_interval(result: Result) -> tuple[float, float] | None:
-    """Format 1 kept only the interval of the verdict, which is wider."""
-    return result.interval_95 or result.interval
-
-
 def entries(
     changes: Iterable[Change],
     position: Mapping[str, int],
@@ -184,7 +179,7 @@ def _follow_regression(
 
 def _is_undone(regression: Result, check: Change) -> bool:
     """Whether the case is shown to be back where it started. Noise widens an interval, so it cannot show that."""
-    result, ends = check.result, size_interval(check.result)
+    result, ends = check.result, check.result.size_interval
     if result.ratio is None or ends is None or result.verdict is Verdict.WORSE:
         return False
     if result.verdict is Verdict.BETTER or (result.verdict is Verdict.SAME and result.metric.meter.repeats_exactly):
@@ -208,7 +203,7 @@ def _has_relapsed(entry: Entry, fix: Change, check: Change, position: Mapping[st
 def _standing(regression: Result, now: Result) -> Standing:
     if now.verdict in (Verdict.BROKEN, Verdict.SKIPPED):
         return Standing.DOES_NOT_RUN
-    before, after = size_interval(regression), size_interval(now)
+    before, after = regression.size_interval, now.size_interval
     if now.verdict is not Verdict.WORSE or before is None or after is None:
         return Standing.UNSURE
     if after[1] * _LEAST_MOVE < before[0]:

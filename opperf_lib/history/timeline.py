@@ -244,9 +244,7 @@ def _add_verdicts(timeline: Timeline, results_dir: Path) -> None:
 def _pairing(timeline: Timeline, stored: StoredComparison, shared: dict[Series, Series]) -> Pairing:
     comparison = stored.comparison
     every = (Series(one.case, comparison.dtype, comparison.device, one.metric) for one in comparison.results)
-    figures = [
-        (one.ratio, *(ledger.size_interval(one) or (None, None)), one.base, one.head) for one in comparison.results
-    ]
+    figures = [(one.ratio, *(one.size_interval or (None, None)), one.base, one.head) for one in comparison.results]
     return Pairing(
         timeline.position[stored.base],
         timeline.position[stored.head],

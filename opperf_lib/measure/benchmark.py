@@ -19,7 +19,7 @@ from asv_runner.benchmarks.peakmem import PeakMemBenchmark
 from asv_runner.benchmarks.time import TimeBenchmark
 
 from opperf_lib import catalog
-from opperf_lib.measure import kinds, metering, outputs, placement, registry, steady, timing
+from opperf_lib.measure import inputs, kinds, metering, outputs, placement, registry, steady, timing
 from opperf_lib.measure.gaps import Unsupported, gap_of
 from opperf_lib.measure.workload import Pass, Workload
 from opperf_lib.records import METERED_METRICS, REASON_MARK, Conditions, Metric, NoResult, Status
@@ -193,5 +193,6 @@ for _metric in METERED_METRICS:
 placement.check_imported_build()
 registry.registered_names()
 kinds.load_all()
+inputs.draw_ahead()
 benchmark_types[:0] = [_PassTime, _PassPeak]
 gc.freeze()

@@ -129,12 +129,14 @@ def _check_size(case: Case, conditions: Conditions, name: str, binding: Binding)
     calls = shapes.sequence(case.inputs)
     tensors = [call[key] for key, one in case.inputs.items() for call in (calls if one.smallest else calls[:1])]
     needed = sum(one.size * dtypes.by_name(dtype_of(one, case, conditions)).itemsize for one in tensors)
+    if max(needed, case.elements) <= _WORTH_CHECKING:
+        return
     if case.elements >= LARGE_ELEMENTS and "INT64_TENSOR_SIZE" not in (registry.features() or ()):
         lack = f"{case.elements:,} elements need a build with int64 tensors (USE_INT64_TENSOR_SIZE)"
     else:
         lack = ""
     available = host.available_memory()
-    if not lack and needed < available and not case.out and max(needed, case.elements) > _WORTH_CHECKING:
+    if not lack and needed < available and not case.out:
         needed += _output_elements(case, name, binding) * dtypes.by_name(case.dtype or conditions.dtype).itemsize
     if conditions.device == "cpu" and needed > available:
         memory = f"needs {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is available"

@@ -5,8 +5,10 @@ page that must first be copied: 40 faults in every call, for dozens of calls. Wi
 filled beforehand, a fork allocates from fresh pages, and its faults end after the first call.
 """
 
+import contextlib
 import ctypes
 import random
+from collections.abc import Iterator
 
 from opperf_lib import host
 
@@ -28,13 +30,20 @@ def fill_holes() -> None:
                 break
 
 
-def shift_at_random() -> None:
-    """Gives this process its own luck with addresses.
+@contextlib.contextmanager
+def shifted_at_random() -> Iterator[None]:
+    """Gives what is allocated meanwhile its own luck with addresses.
 
     Every worker of a build would otherwise place its arrays alike, by accidents such as the length
     of a path. That is worth up to 9% in softmax, and no number of pairs would average it out.
     """
-    chance, malloc = random.SystemRandom(), ctypes.CDLL(None).malloc
-    for _ in range(chance.randrange(64)):
-        malloc(chance.randrange(16, 4096))
-    malloc(2**21 + chance.randrange(2**16))  # larger than any hole, and never touched
+    chance, libc = random.SystemRandom(), ctypes.CDLL(None)
+    libc.malloc.restype = ctypes.c_void_p
+    sizes = [chance.randrange(16, 4096) for _ in range(chance.randrange(64))]
+    sizes.append(2**21 + chance.randrange(2**16))  # larger than the holes that an import leaves, and never touched
+    padding = [ctypes.c_void_p(libc.malloc(size)) for size in sizes]
+    try:
+        yield
+    finally:
+        for block in padding:
+            libc.free(block)

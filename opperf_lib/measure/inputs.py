@@ -14,16 +14,30 @@ from opperf_lib.measure.gaps import Unsupported
 SEED = 41
 _LARGEST_DRAW = 2**27  # beyond this, one block is repeated, so the host never holds a second copy
 _BLOCK = 2**22
+HEAD_POSITIONS = 10_000  # the seeds of head gradients, apart from those of the inputs
+_DRAWN_AHEAD = 2**20
 _CLASSES = 4  # of the objects in boxes
+
+_starts: dict[int, NDArray[np.float32]] = {}  # of the random numbers at the commonest positions
+
+
+def draw_ahead() -> None:
+    """For a process that forks. A draw is a third of the cost of binding a large case."""
+    for position in (0, 1, HEAD_POSITIONS):
+        _starts[position] = np.random.default_rng([SEED, position]).random(_DRAWN_AHEAD, dtype=np.float32)
 
 
 def host_values(tensor: Tensor, dtype: str, position: int) -> NDArray[Any]:
     """The values of the input at this position; the first block only, where it is huge."""
     if tensor.values is not None:
         return dtypes.cast(np.array(tensor.values).reshape(tensor.shape), dtype)
+    domain = tensor.domain
+    is_uniform = dtypes.is_floating(dtype) and not domain.whole and domain.structure is Structure.NONE
+    if is_uniform and tensor.density == 1 and position in _starts and tensor.size <= _DRAWN_AHEAD:
+        return dtypes.cast(_spread(_starts[position][: tensor.size].reshape(tensor.shape).copy(), domain), dtype)
     random = np.random.default_rng([SEED, position])
     shape = (_BLOCK,) if is_repeated(tensor) else tensor.shape
-    values = _structured(_draw(random, shape, tensor.domain, dtype), tensor.domain, random)
+    values = _structured(_draw(random, shape, domain, dtype), domain, random)
     if tensor.density < 1:
         rows_only = shape[:1] + (1,) * (len(shape) - 1)
         values = values * (random.random(rows_only if tensor.storage == "row_sparse" else shape) < tensor.density)
@@ -69,10 +83,7 @@ def _repeat(block: Any, tensor: Tensor) -> Any:
 def _draw(random: np.random.Generator, shape: Shape, domain: Domain, dtype: str) -> NDArray[Any]:
     kind = "f" if dtypes.is_floating(dtype) else np.dtype(dtype).kind
     if kind == "f" and not domain.whole:
-        values = random.random(shape, dtype=np.float32)
-        values *= domain.high - domain.low
-        values += domain.low
-        return values
+        return _spread(random.random(shape, dtype=np.float32), domain)
     low, high = math.ceil(domain.low), math.floor(domain.high)
     if kind in "iu":
         limits = np.iinfo(np.dtype(dtype))
@@ -80,6 +91,13 @@ def _draw(random: np.random.Generator, shape: Shape, domain: Domain, dtype: str)
     if low > high or (not domain.whole and domain.structure is not Structure.NONE):
         raise Unsupported(f"{dtype} has no values in the operator's domain")
     return random.integers(low, high, shape, endpoint=True)
+
+
+def _spread(values: NDArray[Any], domain: Domain) -> NDArray[Any]:
+    """In place, from between 0 and 1 to the whole domain."""
+    values *= domain.high - domain.low
+    values += domain.low
+    return values
 
 
 def _structured(values: NDArray[Any], domain: Domain, random: np.random.Generator) -> NDArray[Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opperf_lib import elements
-from opperf_lib.catalog.case import LARGE_ELEMENTS
+from opperf_lib.catalog.case import LARGE_ELEMENTS, Shape
 from opperf_lib.measure.workload import Pass, Workload
 from opperf_lib.messages import Outputs
 from opperf_lib.records import OutputSummary
@@ -30,6 +30,10 @@ def summarize(step: Pass) -> tuple[OutputSummary, ...] | None:
     """None where calls differ, as those of random operators do."""
     found, _ = inspect(step)
     return found.summaries if found.repeat else None
+
+
+def checksums(step: Pass) -> list[tuple[Shape, str, int]]:
+    return [(tuple(array.shape), str(array.dtype), zlib.crc32(_on_host(array).data)) for array in step.results()]
 
 
 def inspect(timed: Pass) -> tuple[Outputs, list[NDArray[Any]]]:

@@ -1,5 +1,6 @@
 """Checks that the MXNet imported is the one asked for, and settles a process in to measure."""
 
+import functools
 import os
 import zlib
 from collections import deque
@@ -39,6 +40,7 @@ def fingerprint() -> str:
     return f"{checksum:08x}"
 
 
+@functools.cache
 def settle(conditions: Conditions) -> None:
     if conditions.device == "cpu":  # CUDA reserves far more address space than it uses
         memory.limit_to_available()

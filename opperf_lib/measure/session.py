@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from opperf_lib import messages, probes
 from opperf_lib.catalog.case import Case
-from opperf_lib.measure import graph, kinds, memory, metering, outputs, placement, registry, steady, timing
+from opperf_lib.measure import graph, heap, kinds, memory, metering, outputs, placement, registry, steady, timing
 from opperf_lib.measure.gaps import Unsupported, gap_of
 from opperf_lib.measure.kinds import python_code
 from opperf_lib.measure.probes import Prober
-from opperf_lib.measure.workload import Pass, Workload
+from opperf_lib.measure.workload import NOTHING_TO_TIME, Pass, Workload
 from opperf_lib.records import Conditions, Metric
 
 
@@ -54,15 +54,18 @@ class Responder:
             case messages.Peak(case, conditions, backward):
                 metric = Metric.PEAKMEM_BACKWARD if backward else Metric.PEAKMEM_FORWARD
                 return self.answer(messages.Read(case, conditions, (metric,)))[metric]  # type: ignore[index]
+            case messages.Unbind():
+                self.unbind()
+                return None
             case messages.IsAsNew(device):
-                self.modes.close()
-                self.workload = None
-                gc.collect()
+                self.unbind()
                 return memory.holds_nothing(registry.context_of(device))
             case messages.CheckFinite():
                 return outputs.all_finite(self.timed)
             case messages.Summarize():
                 return outputs.summarize(self.timed)
+            case messages.ChecksumOutputs():
+                return outputs.checksums(self.timed)
             case messages.InspectOutputs():
                 found, self.inspected = outputs.inspect(self.timed)
                 return found
@@ -90,9 +93,16 @@ class Responder:
         if self.workload is None:
             self.conditions = Conditions(conditions.device, case.dtype or conditions.dtype)
             placement.settle(conditions)
+            self.modes.enter_context(heap.shifted_at_random())
             self.workload = Workload.of(case, conditions)
             self.modes.enter_context(self.workload.mode())
         return self.workload
+
+    def unbind(self) -> None:
+        self.modes.close()
+        self.workload, self.timed, self.inspected = None, NOTHING_TO_TIME, []
+        gc.collect()
+        mx.nd.waitall()  # the engine frees arrays in its own time
 
 
 def _fault(case: Case, conditions: Conditions) -> str | None:

@@ -12,12 +12,13 @@ from opperf_lib.measure import quick_import
 
 def main() -> None:
     quick_import.import_mxnet()
-    from opperf_lib.measure import heap, kinds, placement, registry
+    from opperf_lib.measure import inputs, kinds, placement, registry
     from opperf_lib.measure.session import Responder
 
     placement.check_imported_build()
     registry.registered_names()
     kinds.load_all()
+    inputs.draw_ahead()
     gc.freeze()  # or a fork's first collection would copy every page of the import
     driver = Connection(int(sys.argv[1]))
     driver.send(None)
@@ -28,7 +29,6 @@ def main() -> None:
                 child = os.fork() if fork else None
                 if not child:
                     connection.send(os.getpid())
-                    heap.shift_at_random()
                     Responder().serve(connection)
                 if child == 0:
                     os._exit(0)  # MXNet's exit handlers abort or hang in a fork

@@ -14,8 +14,6 @@ from opperf_lib.measure import dtypes, inputs, kinds
 from opperf_lib.measure.gaps import Unsupported
 from opperf_lib.records import Conditions, Metric
 
-_HEAD_POSITIONS = 10_000  # seeds apart from those of the inputs
-
 
 @dataclass(frozen=True)
 class Pass:
@@ -158,7 +156,7 @@ def _head_gradients(outputs: Sequence[Any]) -> list[Any]:
 def _head_gradient(output: Any, position: int) -> Any:
     """Not ones, for which the gradient of softmax and its kin is rounding error."""
     tensor = Tensor(output.shape, POSITIVE)
-    values = inputs.host_values(tensor, dtypes.name_of(output.dtype), _HEAD_POSITIONS + position)
+    values = inputs.host_values(tensor, dtypes.name_of(output.dtype), inputs.HEAD_POSITIONS + position)
     return _of_same_class(inputs.on_device(tensor, values, output.context), output)
 
 

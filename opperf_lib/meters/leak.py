@@ -16,6 +16,7 @@ from opperf_lib import host, wording
 from opperf_lib.meters.meter import Action, Meter, Sampling, Subject, Unreadable
 
 _FLOOR = 200  # bytes a call
+_NEGLIGIBLE = _FLOOR / 4
 _WINDOWS = 4
 _LEAST_CALLS, _MOST_FIRST_CALLS = 4, 32  # in a window
 _FIRST_WINDOW_SECONDS = 0.01
@@ -55,11 +56,11 @@ def _lasting_growth(call: Action, heap: "_Heap") -> float:
         objects = sys.getallocatedblocks()
         growth = _growth(call, calls, heap.live_bytes)
         made += calls * _WINDOWS
-        if sys.getallocatedblocks() - objects >= calls * (_WINDOWS - 1):
+        if sys.getallocatedblocks() - objects >= calls * 1.5:  # an object a call, over at least two windows
             # Python's pools grow a megabyte at a time, so what is free in them must be left out.
             growth = _growth(call, min(calls, _MOST_FIRST_CALLS), lambda: heap.live_bytes() - _free_in_pools())
         out_of_patience = made >= _PATIENT_CALLS or time.process_time() - start > _PATIENT_SECONDS
-        if growth <= _FLOOR / 4 or (rounds >= _LEAST_ROUNDS and out_of_patience):
+        if growth <= _NEGLIGIBLE or (rounds >= _LEAST_ROUNDS and out_of_patience):
             break
         calls *= 2
     return growth
@@ -69,8 +70,9 @@ def _growth(call: Action, calls: int, live_bytes: Callable[[], int]) -> float:
     """Bytes a call. A late free only raises a level, so each window counts by its lowest.
 
     A single jump, up or down, shows between only two of the windows, so the median rise counts.
+    Where the first two are level, as nearly all are, the rest are spared.
     """
-    lowest = []
+    lowest: list[float] = []
     for _ in range(_WINDOWS):
         gc.collect()
         level = math.inf
@@ -78,6 +80,8 @@ def _growth(call: Action, calls: int, live_bytes: Callable[[], int]) -> float:
             call()
             level = min(level, live_bytes())
         lowest.append(level)
+        if len(lowest) == 2 and abs(level - lowest[0]) <= calls * _NEGLIGIBLE:
+            break
     return max(0, statistics.median(later - earlier for earlier, later in itertools.pairwise(lowest))) / calls
 
 

@@ -67,7 +67,7 @@ def _add_run(root: ElementTree.Element, report: RunReport) -> None:
 def _told(result: Result) -> str:
     parts = [
         result.verdict,
-        result.ratio and f"{phrases.ratio(result.ratio)} ({phrases.interval(result.interval)})",
+        result.ratio and f"{phrases.ratio(result.ratio)} ({phrases.interval(result.size_interval)})",
         result.intermittent or result.reason,
         result.output_change and f"changed output: {result.output_change}",
         result.accepted and f"accepted: {result.accepted}",

@@ -133,11 +133,11 @@ def results_table(results: Sequence[Result]) -> Table:
             phrases.amount(one.base, one.metric),
             phrases.amount(one.head, one.metric),
             phrases.ratio(one.ratio),
-            phrases.interval(one.interval),
+            phrases.interval(one.size_interval),
         )
         for one in results
     ]
-    return Table(("case", "metric", "base", "head", "ratio", "interval"), rows, (2, 3, 4, 5))
+    return Table(("case", "metric", "base", "head", "ratio", "95% interval"), rows, (2, 3, 4, 5))
 
 
 def _models(comparison: Comparison) -> list[Section]:
@@ -155,7 +155,7 @@ def _model(change: ModelChange) -> Section:
     if change.graph:
         title, lines = (
             f"{change.graph.case}, {figures}",
-            [f"The whole graph: {change.graph.verdict}, interval {interval}."],
+            [f"The whole graph: {change.graph.verdict}, 95% interval {interval}."],
         )
     else:
         title = f"The sum of the layers' {figures}"
@@ -190,7 +190,7 @@ def _doubts(comparison: Comparison) -> Iterator[Section]:
             one.case,
             phrases.METRIC_NAMES[one.metric],
             phrases.ratio(one.ratio),
-            phrases.interval(one.interval),
+            phrases.interval(one.size_interval),
             phrases.ratio(one.detectable),
         )
         for one in results
@@ -208,8 +208,9 @@ def _doubts(comparison: Comparison) -> Iterator[Section]:
         ("Intermittent crashes", "These ran in some processes and failed in others.", ("case", "how"), flaky),
         (
             "Unsure",
-            "Too noisy to clear or to blame. More --pairs may settle them.",
-            ("case", "metric", "ratio", "interval", "could detect"),
+            "Too noisy to clear or to blame. An alarm needs more than a 95% interval that excludes 1, or one result in "
+            "twenty would raise one by chance. More --pairs may settle them.",
+            ("case", "metric", "ratio", "95% interval", "could detect"),
             unsure,
         ),
         ("Not run on either build", "", ("case", "reason"), unrun),

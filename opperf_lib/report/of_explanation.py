@@ -52,7 +52,7 @@ def lead(comparison: Comparison, explanation: Explanation) -> Section:
     lines = _sentences(explanation.summary)
     if total := explanation.total:
         before, after = (phrases.amount(value, result.metric) for value in (total.base, total.head))
-        ratio = f", {phrases.ratio(result.ratio)} ({phrases.interval(result.interval)})" if total.base else ""
+        ratio = f", {phrases.ratio(result.ratio)} ({phrases.interval(result.size_interval)})" if total.base else ""
         lines.append(f"Measured in {wording.counted(result.pairs, 'pair')}: {before} to {after}{ratio}.")
     return Section(f"{result.case}, {result.metric.words}, {base} to {head}: {outcome}", result.verdict, lines)
 

@@ -16,7 +16,7 @@ Rows = Iterator[Sequence[object]]
 _NO_ENDS = (None, None)
 _VERDICT_COLUMNS = (
     "operator", "case", "metric", "verdict", "ratio", "low", "high", "base", "head", "reason", "accepted",
-    "output_change", "intermittent",
+    "output_change", "intermittent", "low_95", "high_95",
 )  # fmt: skip
 
 
@@ -46,7 +46,7 @@ def _verdicts(comparison: Comparison) -> Rows:
 def _verdict(one: Result) -> tuple[object, ...]:
     figures = (one.ratio, *(one.interval or _NO_ENDS), one.base, one.head)
     remarks = (one.reason, one.accepted, one.output_change, one.intermittent)
-    return one.operator, one.case, one.metric, one.verdict, *figures, *remarks
+    return one.operator, one.case, one.metric, one.verdict, *figures, *remarks, *(one.interval_95 or _NO_ENDS)
 
 
 def _tracked(report: TrackReport) -> Rows:

@@ -7,6 +7,7 @@ from typing import Self, cast
 from opperf_lib import messages
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import LARGE_ELEMENTS, Case
+from opperf_lib.catalog.code import CodeCase
 from opperf_lib.errors import CannotMeasure
 from opperf_lib.meters.meter import Sampling
 from opperf_lib.records import BuildInfo, Conditions, Cores, Metric, NoResult, Status
@@ -24,11 +25,15 @@ class WorkerPool:
         self._parent = self._start()  # only ever forks, so every fork starts clean
         self._timer: Worker | None = None  # times in its own process where a fork would not do
         self._unused: Worker | None = None  # likewise reads a first call
+        self._shared: Session | None = None  # a fork that times one case after another
+        self._sharing = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.kill()
+        self._end_sharing()
         for worker in self._workers():
             worker.close()
 
@@ -138,7 +143,34 @@ class WorkerPool:
                 self._drop_timer()
             raise
 
+    def can_share(self, case: Case) -> bool:
+        """Stock malloc adapts to what it has seen, and a user's code may leave anything behind."""
+        is_tame = case.kind != CodeCase.kind and case.elements < LARGE_ELEMENTS
+        return is_tame and self.conditions.can_fork and self.conditions.tune_malloc
+
+    @contextlib.contextmanager
+    def shared_session(self) -> Iterator[Session]:
+        """A fork that stays for the next case. A new one spends longer on page faults than most cases on turns."""
+        self._shared = self._shared or self._sharing.enter_context(self._forked(self._timeout))
+        try:
+            yield self._shared
+        except NoAnswer:
+            self._end_sharing()
+            raise
+        except BaseException:  # an interruption, perhaps in mid-request
+            self.kill()
+            raise
+        try:
+            self._shared.ask(messages.Unbind())
+        except NoAnswer:
+            self._end_sharing()
+
+    def _end_sharing(self) -> None:
+        self._shared = None
+        self._sharing.close()
+
     def _forked(self, timeout: float) -> contextlib.AbstractContextManager[Session]:
+        self._end_sharing()  # the parent serves one fork at a time
         self._parent.wait_for_import()
         if not self._parent.alive:
             self._parent.close()

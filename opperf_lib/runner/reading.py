@@ -15,7 +15,17 @@ from opperf_lib.runner.process import NoAnswer, Session
 class PassReader:
     """Call its stages in their order here. Once one has failed the rest do nothing, but what was read stands."""
 
-    def __init__(self, pool: WorkerPool, case: Case, metrics: Sequence[Metric], stack: contextlib.ExitStack) -> None:
+    def __init__(
+        self,
+        pool: WorkerPool,
+        case: Case,
+        metrics: Sequence[Metric],
+        stack: contextlib.ExitStack,
+        *,
+        shares: bool = False,
+    ) -> None:
+        """With `shares`, it only times, in a process that may have timed other cases."""
+        self._shares = shares
         self._pool, self._case, self._metrics, self._stack = pool, case, metrics, stack
         self._session: Session | None = None
         self._values: dict[Metric, float | NoResult] = {}
@@ -82,7 +92,8 @@ class PassReader:
     @contextlib.contextmanager
     def _open(self) -> Iterator[Session]:
         """A failure is raised again inside the pool's session, so that the pool can replace the process."""
-        with contextlib.suppress(_Ended), self._pool.session_for(self._case) as session:
+        opened = self._pool.shared_session() if self._shares else self._pool.session_for(self._case)
+        with contextlib.suppress(_Ended), opened as session:
             try:
                 yield session
             finally:

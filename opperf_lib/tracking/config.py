@@ -17,7 +17,7 @@ from opperf_lib.catalog.code import has_users_code
 from opperf_lib.catalog.modelfile import ListedModel
 from opperf_lib.catalog.selection import matching
 from opperf_lib.compare.accept import Acceptance
-from opperf_lib.compare.verdicts import Rules, parse_threshold
+from opperf_lib.compare.verdicts import Rules, pairs_for, parse_threshold
 from opperf_lib.errors import BadInput, suggestion
 from opperf_lib.records import Conditions, Metric, parse_device, parse_dtype
 from opperf_lib.runner.machine import parse_threads
@@ -134,6 +134,8 @@ def _as_typed(section: dict[str, Any]) -> dict[str, Any]:
             raise BadInput(f'no suite "{suite}": use {", ".join(Suite)} or null.{suggestion(suite, Suite)}')
     if isinstance(threshold := section.get("threshold"), int | float):
         parse_threshold(str(threshold))
+    elif isinstance(threshold, str):
+        values.setdefault("pairs", pairs_for(parse_threshold(threshold)))
     if str(section.get("threads")).lower() == "all":
         values["threads"] = parse_threads("all")
     env = _object(section.get("env", {}), "env")

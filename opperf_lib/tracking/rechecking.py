@@ -74,7 +74,7 @@ def open_regressions(workspace: Workspace) -> list[OpenRegression]:
                 **entry.series._asdict(),
                 since=history[base + 1 if entry.verdicts.span is Span.DRIFT else head].name,
                 now=entry.now,
-                interval_95=ledger.size_interval(entry.check.result) if entry.check and entry.now else None,
+                interval_95=entry.check.result.size_interval if entry.check and entry.now else None,
                 state=str(entry.standing),
                 base=history[base].name,
                 ratio=entry.result.ratio,

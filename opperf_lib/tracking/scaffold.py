@@ -17,7 +17,6 @@ from opperf_lib.tracking.generated import GitHub
 from opperf_lib.tracking.generated import benchmark_classes as benchmark_classes  # released under this module
 from opperf_lib.tracking.workspace import RELEASES_REPO
 
-_PAIRS_FOR_RELEASES = 6  # releases differ a little in most cases, and settling all of those is slow
 # One thread and a tuned malloc repeat best, while some slowdowns show only in whole models on every core.
 _AS_USERS_RUN_IT = {"all-cores": {"threads": "all", "tune_malloc": False, "suite": "models"}}
 _UPSTREAM_COMMITS = "https://github.com/apache/mxnet/commit/"
@@ -93,7 +92,6 @@ def configuration(
         settings["build"] = {"cmake": {}, **({"cache_gb": workflows.CACHE_GB} if github else {})}
     else:
         location = RELEASES_REPO
-        settings["track_pairs"] = _PAIRS_FOR_RELEASES
     if github:
         settings["variants"] = _AS_USERS_RUN_IT
     whole = {

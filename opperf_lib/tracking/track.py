@@ -98,6 +98,7 @@ def track(
         is_judged, end = False, time.monotonic() + (math.inf if max_seconds is None else max_seconds)
         try:
             with deadline.after(max_seconds):
+                workspace.revisions.fetch_ahead([commit.hash for commit in commits])
                 find_benchmarks(conf, commits)
                 for batch in _in_batches(commits, measure, one_at_a_time=not workspace.revisions.tracks_every_revision):
                     if outcome.measured and batch[0] is commits[0] and len(commits) > 1:

@@ -107,7 +107,7 @@ def test_noise_that_hides_twice_the_threshold_is_unsure_and_says_what_it_could_d
     assert judgement.detectable > 1.5
 
 
-@pytest.mark.parametrize(("ratio", "settled"), [(1.2, True), (1.8, False)])
+@pytest.mark.parametrize(("ratio", "settled"), [(1.15, True), (1.3, False)])
 def test_a_smaller_budget_does_not_give_up_on_what_looks_large(ratio, settled):
     judgement = judge_time(
         [Estimate(math.log(ratio) + noise) for noise in (0.2, -0.2) * 3], Rules(pairs_unless_large=6), 50, 5

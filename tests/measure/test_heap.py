@@ -10,8 +10,8 @@ malloc.restype = ctypes.c_size_t
 heap.fill_holes()
 for _ in range(12):
     if not os.fork():
-        heap.shift_at_random()
-        print(malloc(100_000) % 4096, flush=True)
+        with heap.shifted_at_random():
+            print(malloc(100_000) % 4096, flush=True)
         os._exit(0)
     os.wait()
 """

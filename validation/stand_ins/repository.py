@@ -36,10 +36,11 @@ lib/libmxnet.so: $(wildcard src/*/*.cc src/*/*/*.cc)
 \techo >> "{counter}"
 """
 _REGISTRY = """struct Op {
-  const char* name; double extra; Op* next;
+  const char* name; double extra, extra_backward; Op* next;
   static Op* first;
   Op& set_extra_time(double share) { extra = share; return *this; }
-  static Op& add(const char* name) { return *(first = new Op{name, 0, first}); }
+  Op& set_extra_backward_time(double share) { extra_backward = share; return *this; }
+  static Op& add(const char* name) { return *(first = new Op{name, 0, 0, first}); }
 };
 #define NNVM_REGISTER_OP(name) static Op& op_##name = Op::add(#name)
 """
@@ -49,19 +50,30 @@ _FRONT = """#include <dlfcn.h>
 #include <mxnet/op.h>
 Op* Op::first;
 template <class F> F real(const char* name) { return reinterpret_cast<F>(dlsym(RTLD_NEXT, name)); }
+static double extra_backward;  // of the operator that was called last
+static int stretch(double start, double share) {
+  static auto wait = real<int (*)()>("MXNDArrayWaitAll");
+  int status = wait();
+  for (double end = now() + (now() - start) * share; now() < end;) {}
+  return status;
+}
+extern "C" int MXAutogradBackwardEx(int a, void* b, void* c, int d, void* e, int f, int g, int h, void* i, void* j) {
+  static auto backward = real<decltype(&MXAutogradBackwardEx)>("MXAutogradBackwardEx");
+  double start = now();
+  int status = backward(a, b, c, d, e, f, g, h, i, j);
+  return status == 0 && extra_backward > 0 ? stretch(start, extra_backward) : status;
+}
 extern "C" int MXImperativeInvokeEx(void* creator, int a, void* b, void* c, void* d, int e, void* f, void* g, void* h) {
   static auto invoke = real<decltype(&MXImperativeInvokeEx)>("MXImperativeInvokeEx");
   static auto name_of = real<int (*)(void*, const char**)>("MXSymbolGetAtomicSymbolName");
-  static auto wait = real<int (*)()>("MXNDArrayWaitAll");
   const char* name;
   name_of(creator, &name);
   double start = now();
   int status = invoke(creator, a, b, c, d, e, f, g, h);
   for (Op* op = Op::first; op && status == 0; op = op->next) {
-    if (op->extra > 0 && strcmp(op->name, name) == 0) {
-      status = wait();
-      for (double end = now() + (now() - start) * op->extra; now() < end;) {}
-    }
+    if (strcmp(op->name, name) != 0) continue;
+    extra_backward = op->extra_backward;
+    if (op->extra > 0) status = stretch(start, op->extra);
   }
   return status;
 }
@@ -121,6 +133,15 @@ class MxnetShaped:
 
     def slow_down(self, operator: str, share: float, message: str = "Rework a kernel") -> str:
         return self.commit(message, _kernel(operator, share))
+
+    def slow_down_passes(self, shares: Mapping[str, float], *, backward: bool) -> str:
+        """Any operators, by the names in MXNet's registry."""
+        setter = "set_extra_backward_time" if backward else "set_extra_time"
+        lines = "".join(
+            f'static Op& op{at} = Op::add("{name}").{setter}({share});\n'
+            for at, (name, share) in enumerate(shares.items())
+        )
+        return self.commit("Rework some kernels", {"src/operator/others.cc": f"#include <mxnet/op.h>\n{lines}"})
 
     def slow_down_by_setting(self, share: float) -> str:
         """Slows relu, in a repository with a Makefile, and touches no source file."""

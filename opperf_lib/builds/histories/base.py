@@ -1,6 +1,7 @@
 """What every kind of history gives: revisions in order, and a build for each."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -32,6 +33,9 @@ class History(ABC):
     @abstractmethod
     def build(self, commit: str, name: str | None = None) -> Build:
         """Raises `BuildFailed` where this revision gives no build and others still may."""
+
+    def fetch_ahead(self, commits: Sequence[str]) -> None:  # noqa: B027
+        """For builds that are quicker to get several at a time. One that fails is left for `build` to report."""
 
     @property
     def sources(self) -> Repository | None:

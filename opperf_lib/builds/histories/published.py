@@ -1,9 +1,15 @@
 """The fixed list of MXNet's own releases."""
 
-from opperf_lib.builds import releases
+import contextvars
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+
+from opperf_lib.builds import environment, releases
 from opperf_lib.builds.build import Build
 from opperf_lib.builds.git import Repository
 from opperf_lib.builds.histories.base import History
+
+_FETCHES_AT_A_TIME = 4
 
 
 class Releases(History):
@@ -17,6 +23,15 @@ class Releases(History):
 
     def build(self, commit: str, name: str | None = None) -> Build:
         return releases.release_build(self.repository.run("describe", "--tags", "--exact-match", commit))
+
+    def fetch_ahead(self, commits: Sequence[str]) -> None:
+        environment.measuring_python()
+        threads = ThreadPoolExecutor(_FETCHES_AT_A_TIME)
+        try:
+            # Each thread gets a copy of the context, which holds the deadline.
+            wait([threads.submit(contextvars.copy_context().run, self.build, commit) for commit in commits])
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
 
     @property
     def default_build(self) -> None:

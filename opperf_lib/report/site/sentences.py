@@ -6,7 +6,6 @@ from typing import NamedTuple
 from opperf_lib.compare import findings
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.verdicts import Verdict
-from opperf_lib.history import ledger
 from opperf_lib.history.ledger import Change, Entry, Standing, State
 from opperf_lib.history.results import Series
 from opperf_lib.history.timeline import Timeline
@@ -26,7 +25,7 @@ class Figure(NamedTuple):
 
 def figure(result: Result) -> Figure:
     """A size and its interval on one scale: a speed-up is turned over, with both its ends."""
-    ends = ledger.size_interval(result)
+    ends = result.size_interval
     if result.ratio is None or ends is None:
         return Figure("fails" if result.verdict in (Verdict.BROKEN, Verdict.SKIPPED) else "")
     if not result.metric.meter.repeats_exactly:
@@ -139,7 +138,7 @@ def doubt(change: Change) -> str:
 
 def pairs_to_settle(change: Change) -> int:
     """Enough to narrow the interval to half the threshold on each side. It narrows with the root of the pairs."""
-    low, high = ledger.size_interval(change.result) or (1, 1)
+    low, high = change.result.size_interval or (1, 1)
     too_wide = math.log(high / low) / math.log1p(change.verdicts.comparison.threshold)
     least, most = _MORE_PAIRS
     return math.ceil(change.result.pairs * min(max(too_wide**2, least), most) / 10) * 10

@@ -1,0 +1,45 @@
+"""What a pair should still read of each pass. Pairs work side by side, so each asks just before it starts."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from opperf_lib.catalog.case import Case
+from opperf_lib.compare.evidence import Evidence
+from opperf_lib.compare.turns import LEAST_DEVIATION
+from opperf_lib.compare.verdicts import Observation
+from opperf_lib.records import Metric
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One pair's work on one pass."""
+
+    metrics: Sequence[Metric]
+    with_outputs: bool = False
+    may_share: bool = False  # it may be timed in a process that has timed other cases
+    precision: float = LEAST_DEVIATION  # the turns stop when the ratio is known this well
+
+
+class Agenda:
+    def __init__(self, every: Sequence[Evidence]) -> None:
+        self._evidence = {(one.case, one.metric): one for one in every}
+        self._examined: set[tuple[Case, bool]] = set()
+        self._lock = threading.Lock()
+
+    def next_visit(self, case: Case, metrics: Sequence[Metric]) -> Visit:
+        """It has no metrics if another pair has settled them all."""
+        with self._lock:
+            undecided = [one for metric in metrics if (one := self._evidence[case, metric]).wants_pairs]
+            if not undecided:
+                return Visit(())
+            first, which_pass = undecided[0], (case, metrics[0].is_backward)
+            with_outputs = which_pass not in self._examined or first.is_suspect
+            self._examined.add(which_pass)
+            # So a change, or a failure, is always followed up in processes that no other case has touched.
+            may_share = not with_outputs and all(one.metric.is_time and one.looks_unchanged for one in undecided)
+            return Visit([one.metric for one in undecided], with_outputs, may_share, first.rules.least_deviation)
+
+    def record(self, case: Case, metric: Metric, observation: Observation) -> None:
+        with self._lock:
+            self._evidence[case, metric].add([observation])
