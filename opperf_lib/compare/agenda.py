@@ -6,9 +6,13 @@ from dataclasses import dataclass
 
 from opperf_lib.catalog.case import Case
 from opperf_lib.compare.evidence import Evidence
+from opperf_lib.compare.intervals import PAIRS_TO_ALARM
 from opperf_lib.compare.turns import LEAST_DEVIATION
 from opperf_lib.compare.verdicts import Observation
 from opperf_lib.records import Metric
+
+# Most of a pair's luck differs from fork to fork, and a fork costs a tenth of what an import does.
+_MOST_FORKS = 6
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class Visit:
     metrics: Sequence[Metric]
     with_outputs: bool = False
     may_share: bool = False  # it may be timed in a process that has timed other cases
+    forks: int = 1  # the most times that it is measured anew, as far as the time allows
     precision: float = LEAST_DEVIATION  # the turns stop when the ratio is known this well
 
 
@@ -36,9 +41,16 @@ class Agenda:
             first, which_pass = undecided[0], (case, metrics[0].is_backward)
             with_outputs = which_pass not in self._examined or first.is_suspect
             self._examined.add(which_pass)
+            is_screened = len(first.observations) >= PAIRS_TO_ALARM
             # So a change, or a failure, is always followed up in processes that no other case has touched.
-            may_share = not with_outputs and all(one.metric.is_time and one.looks_unchanged for one in undecided)
-            return Visit([one.metric for one in undecided], with_outputs, may_share, first.rules.least_deviation)
+            is_calm = not with_outputs and all(one.metric.is_time and one.looks_unchanged for one in undecided)
+            return Visit(
+                [one.metric for one in undecided],
+                with_outputs,
+                may_share=is_calm and not is_screened,
+                forks=_MOST_FORKS if is_screened and first.metric.is_time and not with_outputs else 1,
+                precision=first.rules.least_deviation,
+            )
 
     def record(self, case: Case, metric: Metric, observation: Observation) -> None:
         with self._lock:

@@ -34,6 +34,7 @@ class Result:
     # log ratio, the number of turns and their scatter. More pairs can be added to these later.
     pair_values: tuple[tuple[float, float], ...] = ()
     pair_estimates: tuple[tuple[float, int, float], ...] = ()
+    pair_forks: tuple[int, ...] = ()  # behind each estimate; left out where each had one
 
     @property
     def size_interval(self) -> tuple[float, float] | None:

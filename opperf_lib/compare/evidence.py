@@ -32,7 +32,8 @@ class Evidence:
 
     def resume(self, stored: Result) -> None:
         """Takes up the pairs of an earlier result, and judges them by these rules."""
-        estimates = (Estimate(*one) for one in stored.pair_estimates)
+        forks = iter(stored.pair_forks)
+        estimates = (Estimate(*one, next(forks, 1)) for one in stored.pair_estimates)
         *self.observations, last = (
             Observation(*values, next(estimates, None), output_change=stored.output_change)
             for values in stored.pair_values
@@ -78,6 +79,7 @@ class Evidence:
             own_ends = own.low, own.high
         failures = self._failures("base") + self._failures("head")
         log_ratios, changes = [one.log_ratio for one in estimates], self._output_changes
+        forks = tuple(one.forks for one in estimates)
         return Result(
             operator=operator_of(self.case.label),
             case=self.case.label,
@@ -103,6 +105,7 @@ class Evidence:
                 if not isinstance(seen.base, NoResult) and not isinstance(seen.head, NoResult)
             ),
             pair_estimates=tuple((_short(one.log_ratio), one.turns, _short(one.scatter)) for one in estimates),
+            pair_forks=forks if max(forks, default=1) > 1 else (),
         )
 
     def _intermittent(self) -> str | None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from opperf_lib.compare.turns import LEAST_DEVIATION, Estimate
 
-_USUAL_LUCK = 0.03  # what no number of turns removes from one pair; it keeps the weights close
+_USUAL_LUCK = 0.03  # what no number of turns removes from one fork; it keeps the weights close
 _TRIM_ONE_IN = 8
 
 FALSE_ALARM_RATE = 0.05  # for a whole report
@@ -36,7 +36,7 @@ def ratio_interval(
 ) -> Interval:
     """Yuen's interval around the trimmed mean, so that an outlying process does not move it.
 
-    A pair that had time for few turns counts for less.
+    A pair that had time for few turns or forks counts for less.
     """
     from scipy.special import stdtrit  # slow to import, and most commands need no interval
 
@@ -58,7 +58,7 @@ def _weights(estimates: Sequence[Estimate]) -> NDArray[np.float64]:
     """The scatter is pooled, because a few turns that agree by luck would outweigh all the rest."""
     turns = np.array([one.turns for one in estimates], dtype=float)
     pooled = float(np.average([one.scatter**2 for one in estimates], weights=turns))
-    return np.asarray(1 / (pooled / turns + _USUAL_LUCK**2))
+    return np.asarray(1 / (pooled / turns + _USUAL_LUCK**2 / np.array([one.forks for one in estimates])))
 
 
 def alarm_error(timings: int, most_pairs: int) -> float:

@@ -16,6 +16,7 @@ from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import Case
 from opperf_lib.compare import outputs, turns
 from opperf_lib.compare.agenda import Agenda, Visit
+from opperf_lib.compare.turns import LEAST_DEVIATION
 from opperf_lib.compare.verdicts import Observation
 from opperf_lib.records import Conditions, Cores, Metric, NoResult
 from opperf_lib.runner.plan import by_pass
@@ -24,6 +25,8 @@ from opperf_lib.runner.reading import PassReader
 
 # The machine's speed changes within milliseconds, so short turns cancel more of it than long ones.
 _BLOCK_SECONDS = 0.0006
+_SECONDS_OF_A_FORK = 0.05  # of turns, where a pair measures in several
+_OVERTIME = 0.15  # seconds
 _OUTLASTS_CACHES = 0.003  # seconds; in a longer call, filling them is a small share
 
 
@@ -41,11 +44,17 @@ class Pair:
         return self.visit(case, Visit(metrics, with_outputs), seconds)
 
     def visit(self, case: Case, visit: Visit, seconds: float) -> list[Observation]:
-        observations = self._read(case, visit, seconds)
-        first = observations[0]
-        if visit.may_share and (isinstance(first.base, NoResult) or isinstance(first.head, NoResult)):
-            return self._read(case, replace(visit, may_share=False), seconds)  # an earlier case may be to blame
-        return observations
+        end, each = clock() + seconds, min(seconds, _SECONDS_OF_A_FORK * LEAST_DEVIATION / visit.precision)
+        first, *others = self._read(case, visit, each if visit.forks > 1 else seconds)
+        if visit.may_share and not first.estimate:  # an earlier case may be to blame for the failure
+            return self._read(case, replace(visit, may_share=False), seconds)
+        estimates = [first.estimate] if first.estimate else []
+        while 0 < len(estimates) < visit.forks and clock() < end:
+            [again] = self._read(case, replace(visit, metrics=visit.metrics[:1]), each)
+            if not again.estimate:
+                return [again, *others]
+            estimates.append(again.estimate)
+        return [replace(first, estimate=turns.combined(estimates)) if estimates else first, *others]
 
     def _read(self, case: Case, visit: Visit, seconds: float) -> list[Observation]:
         metrics, pools = visit.metrics, (self.base, self.head)
@@ -181,7 +190,11 @@ def _take_turns(
 
     end = clock() + seconds
     take_turn(first)
-    while not (first.failure or second.failure or turns.enough(times[first], times[second], end - clock(), precision)):
+    while not (
+        first.failure
+        or second.failure
+        or turns.enough(times[first], times[second], end - clock(), precision, _OVERTIME)
+    ):
         take_turn(second)
         take_turn(first)
     if not times[second]:

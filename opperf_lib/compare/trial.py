@@ -16,8 +16,8 @@ from opperf_lib.runner.plan import Plan, Progress, check_own_cases, ignore_progr
 from opperf_lib.runner.pool import DEFAULT_TIMEOUT
 
 # A pair costs two imports whatever it measures, so when few cases are left, each may take longer.
-_SECONDS_PER_PAIR = 2.0
-_LEAST_SECONDS, _MOST_SECONDS = 0.045, 0.5  # longer turns add little: what is left is the luck of the processes
+_SECONDS_PER_PAIR = 1.5
+_LEAST_SECONDS, _MOST_SECONDS = 0.025, 0.7
 _MOST_LANES = 2  # pairs at a time; more would crowd the memory bus
 
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 _LEAST_TURNS = 3
-_FIRST_LOOK, _TURNS_BETWEEN_LOOKS = 2, 8
+_FIRST_LOOK, _TURNS_BETWEEN_LOOKS = 2, 4
+_TOLERANCE_IN_OVERTIME = 2
 # A few pairs can agree by luck, so no interval assumes less noise than this, and no pair need be more precise.
 LEAST_DEVIATION = 0.015
 _ERROR_PER_DEVIATION = 1.86  # the standard error of a median, from the median absolute deviation
@@ -17,6 +18,7 @@ class Estimate:
     log_ratio: float
     turns: int = 1
     scatter: float = 0.0  # over the root of `turns`, the error of `log_ratio` within this pair
+    forks: int = 1  # how often the pair measured it anew, each time with its own luck
 
 
 def estimate(first: Sequence[float], second: Sequence[float]) -> Estimate:
@@ -28,14 +30,29 @@ def estimate(first: Sequence[float], second: Sequence[float]) -> Estimate:
     return Estimate(centre, len(second), _ERROR_PER_DEVIATION * deviation)
 
 
+def combined(estimates: Sequence[Estimate]) -> Estimate:
+    """One pair's estimate, from those of its forks."""
+    counts = [one.turns for one in estimates]
+    scatter = math.sqrt(statistics.fmean([one.scatter**2 for one in estimates], counts))
+    return Estimate(statistics.fmean(one.log_ratio for one in estimates), sum(counts), scatter, len(estimates))
+
+
 def enough(
-    first: Sequence[float], second: Sequence[float], seconds_left: float, precision: float = LEAST_DEVIATION
+    first: Sequence[float],
+    second: Sequence[float],
+    seconds_left: float,
+    precision: float = LEAST_DEVIATION,
+    overtime: float = 0.0,
 ) -> bool:
-    """A steady case stops early, which leaves the time to those that need it."""
+    """A steady case stops early, which leaves the time to those that need it.
+
+    A very noisy one goes on for up to `overtime` seconds, since turns cost less than further pairs would.
+    """
     count = len(second)
-    if seconds_left <= 0 and count >= _LEAST_TURNS:
+    if seconds_left + overtime <= 0 and count >= _LEAST_TURNS:
         return True
     if count < _FIRST_LOOK or (count > _TURNS_BETWEEN_LOOKS and count % _TURNS_BETWEEN_LOOKS):
         return False
     # A few turns can agree by luck, so they must agree more closely.
-    return estimate(first, second).scatter * (1 + _FIRST_LOOK / count) / math.sqrt(count) <= precision
+    error = estimate(first, second).scatter * (1 + _FIRST_LOOK / count) / math.sqrt(count)
+    return error <= precision * (1 if seconds_left > 0 else _TOLERANCE_IN_OVERTIME)

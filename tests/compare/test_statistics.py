@@ -47,8 +47,23 @@ def luckier_than_the_weights_assume(draw, pair):
     return short_then_long(draw, pair, luck=0.06)
 
 
+def luck_that_forks_share(draw, pair):
+    """Later pairs count for more because of their forks, though here those remove only half of the luck."""
+    shared = draw.gauss(0, 0.03)
+    return turns.combined([Estimate(shared + draw.gauss(0, 0.03), 10, 0.05) for _ in range(1 if pair < 4 else 6)])
+
+
 NOISES = pytest.mark.parametrize(
-    "noise", [steady, drifting, two_speeds, outlying_processes, short_then_long, luckier_than_the_weights_assume]
+    "noise",
+    [
+        steady,
+        drifting,
+        two_speeds,
+        outlying_processes,
+        short_then_long,
+        luckier_than_the_weights_assume,
+        luck_that_forks_share,
+    ],
 )
 
 

@@ -19,6 +19,15 @@ def test_a_steady_case_stops_early_and_a_noisy_one_uses_its_time():
     assert len(take_turns(0.002)[1]) < 10 < len(take_turns(0.05)[1]) < len(take_turns(0.5)[1]) == 400
 
 
+def test_only_a_very_noisy_case_goes_into_overtime():
+    def stops(noise):
+        first, second = take_turns(noise, most=12)
+        return turns.enough(first, second, seconds_left=0, overtime=1)
+
+    assert stops(0.05)
+    assert not stops(0.3)
+
+
 def test_a_call_longer_than_its_time_still_gets_three_turns():
     assert len(take_turns(0.5, most=0)[1]) == 3
 
