@@ -1,11 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+WITHOUT_MXNET := tests/catalog tests/history tests/compare/test_agenda.py tests/compare/test_findings.py tests/compare/test_statistics.py \
+	tests/compare/test_turns.py tests/compare/test_whole_models.py tests/explain/test_rules.py \
+	tests/report/test_formats.py tests/tracking/test_config.py
+
 export PATH := $(PATH):$(CURDIR)/.venv/tools/bin
 # Without bytecode, each of the many measuring processes would compile opperf anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test tools releases lint bench
+.PHONY: run test check tools releases lint bench
 
 run: .venv/installed
 	$(BIN)/opperf track
@@ -13,6 +17,10 @@ run: .venv/installed
 test:
 	$(MAKE) --no-print-directory --jobs 3 tools releases lint
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+# Needs no MXNet.
+check: lint
+	$(BIN)/pytest --numprocesses 2 $(WITHOUT_MXNET)
 
 tools:
 	sh tests/install_tools.sh

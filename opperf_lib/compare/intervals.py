@@ -1,13 +1,12 @@
 """Intervals for a ratio, from the log ratios of independent pairs of processes."""
 
+import functools
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
-from opperf_lib.compare.turns import LEAST_DEVIATION, Estimate
+from opperf_lib.compare.turns import LEAST_DEVIATION, Estimate, pooled_scatter
 
 _USUAL_LUCK = 0.03  # what no number of turns removes from one fork; it keeps the weights close
 _TRIM_ONE_IN = 8
@@ -38,27 +37,32 @@ def ratio_interval(
 
     A pair that had time for few turns or forks counts for less.
     """
-    from scipy.special import stdtrit  # slow to import, and most commands need no interval
-
     ordered = sorted(estimates, key=lambda one: one.log_ratio)
-    values, weights = np.array([one.log_ratio for one in ordered]), _weights(ordered)
+    values, weights = [one.log_ratio for one in ordered], _weights(ordered)
     trim = len(ordered) // _TRIM_ONE_IN
     kept, count = slice(trim, len(ordered) - trim), len(ordered) - 2 * trim
-    shares = weights / weights[kept].sum()
-    centre = float(shares[kept] @ values[kept])
-    squares = (values.clip(values[trim], values[-1 - trim]) - centre) ** 2
+    centre, kept_weight = statistics.fmean(values[kept], weights[kept]), sum(weights[kept])
+    shares = [weight / kept_weight for weight in weights]
+    squares = [(min(max(value, values[trim]), values[-1 - trim]) - centre) ** 2 for value in values]
     # Hartung and Knapp's variance trusts the weights, and the sandwich does not. The larger holds.
-    variance = max(shares @ squares, count * shares**2 @ squares) / (count - 1)
-    error = max(math.sqrt(variance), least_deviation / math.sqrt(count))
-    reach = min(float(stdtrit(count - 1, 1 - error_rate / 2)) * error, 20.0)
+    trusting = sum(share * square for share, square in zip(shares, squares, strict=True))
+    sandwich = count * sum(share**2 * square for share, square in zip(shares, squares, strict=True))
+    error = max(math.sqrt(max(trusting, sandwich) / (count - 1)), least_deviation / math.sqrt(count))
+    reach = min(_critical_t(count - 1, error_rate) * error, 20.0)
     return Interval(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))
 
 
-def _weights(estimates: Sequence[Estimate]) -> NDArray[np.float64]:
+@functools.cache
+def _critical_t(degrees_of_freedom: int, error_rate: float) -> float:
+    from scipy.special import stdtrit  # slow to import, and most commands need no interval
+
+    return float(stdtrit(degrees_of_freedom, 1 - error_rate / 2))
+
+
+def _weights(estimates: Sequence[Estimate]) -> list[float]:
     """The scatter is pooled, because a few turns that agree by luck would outweigh all the rest."""
-    turns = np.array([one.turns for one in estimates], dtype=float)
-    pooled = float(np.average([one.scatter**2 for one in estimates], weights=turns))
-    return np.asarray(1 / (pooled / turns + _USUAL_LUCK**2 / np.array([one.forks for one in estimates])))
+    pooled = pooled_scatter(estimates) ** 2
+    return [1 / (pooled / one.turns + _USUAL_LUCK**2 / one.forks) for one in estimates]
 
 
 def alarm_error(timings: int, most_pairs: int) -> float:

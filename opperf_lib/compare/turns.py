@@ -32,9 +32,12 @@ def estimate(first: Sequence[float], second: Sequence[float]) -> Estimate:
 
 def combined(estimates: Sequence[Estimate]) -> Estimate:
     """One pair's estimate, from those of its forks."""
-    counts = [one.turns for one in estimates]
-    scatter = math.sqrt(statistics.fmean([one.scatter**2 for one in estimates], counts))
-    return Estimate(statistics.fmean(one.log_ratio for one in estimates), sum(counts), scatter, len(estimates))
+    log_ratio, turns = statistics.fmean(one.log_ratio for one in estimates), sum(one.turns for one in estimates)
+    return Estimate(log_ratio, turns, pooled_scatter(estimates), len(estimates))
+
+
+def pooled_scatter(estimates: Sequence[Estimate]) -> float:
+    return math.sqrt(statistics.fmean([one.scatter**2 for one in estimates], [one.turns for one in estimates]))
 
 
 def enough(

@@ -1,19 +1,19 @@
 """Answers a driver's requests about one pass of one case, or one question about the build."""
 
 import contextlib
+import functools
 import gc
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
 import mxnet as mx
 from numpy.typing import NDArray
 
-from opperf_lib import messages, probes
+from opperf_lib import messages
 from opperf_lib.catalog.case import Case
 from opperf_lib.measure import graph, heap, kinds, memory, metering, outputs, placement, registry, steady, timing
 from opperf_lib.measure.gaps import Unsupported, gap_of
-from opperf_lib.measure.kinds import python_code
-from opperf_lib.measure.probes import Prober
 from opperf_lib.measure.workload import NOTHING_TO_TIME, Pass, Workload
 from opperf_lib.records import Conditions, Metric
 
@@ -26,7 +26,6 @@ class Responder:
         self.workload: Workload | None = None
         self.modes = contextlib.ExitStack()
         self.inspected: list[NDArray[Any]] = []
-        self.prober = Prober(self.bind)
 
     def serve(self, connection: Connection) -> None:
         with self.modes, contextlib.suppress(EOFError, ConnectionError):
@@ -84,10 +83,17 @@ class Responder:
             case messages.ReadModel(text, shapes):
                 return graph.read_calls(text, shapes)
             case messages.ListBenchmarks(folder):
+                from opperf_lib.measure.kinds import python_code
+
                 return python_code.users_cases_in(folder)
-            case probes.Probe():
-                return self.prober.answer(request)
-        raise TypeError(f"unknown request {request!r}")
+        return self.probe(request)
+
+    @functools.cached_property
+    def probe(self) -> Callable[[Any], object]:
+        """Imported on first use, since every pair of a comparison would wait for it."""
+        from opperf_lib.measure.probes import Prober
+
+        return Prober(self.bind).answer
 
     def bind(self, case: Case, conditions: Conditions) -> Workload:
         if self.workload is None:

@@ -50,6 +50,10 @@ def measure_missing(context: Context, conf: Any, commit: Commit, progress: Progr
     return bool(missing)
 
 
+def is_missing(workspace: Workspace, commit: Commit) -> bool:
+    return bool(_missing(workspace, commit))
+
+
 def find_benchmarks(conf: Any, commits: Sequence[Commit]) -> None:
     """Gives each variant the user's own asv classes, as the newest of these revisions that can load them lists them.
 

@@ -1,6 +1,7 @@
 """`opperf track`: measure what is missing through asv, judge neighbours in pairs, and publish."""
 
 import contextlib
+import itertools
 import logging
 import math
 import re
@@ -17,15 +18,16 @@ from opperf_lib.history import journal
 from opperf_lib.history.tracked import OpenRegression, TrackReport
 from opperf_lib.runner.plan import Progress, ignore_progress, is_mistake
 from opperf_lib.tracking import explaining, publishing, rechecking, revisions
+from opperf_lib.tracking.ahead import measuring_ahead
 from opperf_lib.tracking.environment import Context
 from opperf_lib.tracking.judging import Judge
-from opperf_lib.tracking.measuring import find_benchmarks, measure_missing, quiet_asv
+from opperf_lib.tracking.measuring import find_benchmarks, is_missing, measure_missing, quiet_asv
 from opperf_lib.tracking.session import asv_config, session
 from opperf_lib.tracking.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-_SECONDS_TO_FIRST_PREVIEW = 150  # on a long first run, the site then shows the revisions measured so far
+_SECONDS_TO_FIRST_PREVIEW = 100  # on a long first run, the site then shows the revisions measured so far
 _UNKNOWN_NAME = re.compile(r'no operator "|(\S+|the model) has no \w+ "|the shapes? (of|do not) |that side takes no ')
 
 
@@ -74,7 +76,9 @@ def track(
     The default `variants` are all that there are.
     """
     conf, outcome = asv_config(workspace), Outcome()
-    first_preview_at = time.monotonic() + _SECONDS_TO_FIRST_PREVIEW
+    begun: set[Commit | None] = set()  # those of which something was missing
+    started = time.monotonic()
+    first_preview_at = started + _SECONDS_TO_FIRST_PREVIEW
 
     def publish() -> str:
         progress("Publishing", 0, 1)
@@ -84,14 +88,21 @@ def track(
     def measure(commit: Commit) -> None:
         nonlocal first_preview_at
         with _going_on_past(commit, outcome):
-            was_missing = [measure_missing(context, conf, commit, progress) for context in Context.every]
-            outcome.measured += [commit] if any(was_missing) else []
+            for context in Context.every:
+                # A compile would disturb the measuring, so only builds that are there already go two at a time.
+                may_go_ahead = workspace.revisions.tracks_every_revision and is_missing(context.workspace, commit)
+                ahead = following.get(commit) if may_go_ahead else None
+                with measuring_ahead(context, conf, ahead) as went_ahead:
+                    begun.update([ahead] if went_ahead else [])
+                    begun.update([commit] if measure_missing(context, conf, commit, progress) else [])
+            outcome.measured += [commit] if commit in begun else []
         if commit is not commits[-1] and time.monotonic() > first_preview_at:
             first_preview_at = math.inf
             on_preview(publish())
 
     with session(workspace, conf, measures=True, variants=variants) as first:
         commits = _choose(first.workspace, which, steps)
+        following = dict(itertools.pairwise(commits))
         # A range is judged within itself. One revision, or what is new, is judged against what came before.
         within = commits if which and len(commits) > 1 else None
         judges = [Judge(context, progress, [], within, _tracked_before(context, commits)) for context in Context.every]
@@ -110,6 +121,8 @@ def track(
                                     [commit], with_baseline=commit is commits[-1] and (len(commits) > 1 or not which)
                                 )
                 is_judged = True
+                if time.monotonic() > started + _SECONDS_TO_FIRST_PREVIEW:
+                    publish()  # the verdicts of a long run need not wait for how each regression stands now
                 for context in Context.every:
                     rechecking.recheck(context.workspace, commits, within, progress)
         except deadline.OutOfTime:

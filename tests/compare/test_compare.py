@@ -15,6 +15,7 @@ from opperf_lib.report import output
 from tests.examples import comparison, result
 from validation.commands import workspace
 from validation.spreading import cluster_that_loses_a_worker
+from validation.stand_ins.planting import planted_copy
 
 MEMORY = ("--op", "sqrt/1024x1024", "--op", "sin/1", "--op", "abs/1", "--op", "log/1", "--metric", "peakmem_forward")
 EXPECTED = {"sqrt/1024x1024": "worse", "sin/1": "broken", "abs/1": "same", "log/1": "same"}
@@ -112,3 +113,11 @@ def test_any_report_is_rendered_or_refused(tmp_path_factory, changes, key, value
         with contextlib.suppress(BadInput):
             merged = merging.merge([("file", merging.read_report(file))])
             assert all(output.render(merged, name) for name in output.FORMATS)
+
+
+def test_a_failure_that_an_earlier_case_causes_is_not_blamed_on_the_next(report, tmp_path):
+    copy = planted_copy(tmp_path / "copy", dict.fromkeys(("abs", "log"), ("contagious", 0)), linked=True)
+    options = ("--op", "abs/1", "--op", "log/1", "--metric", "time_*", "--threshold", "100%")
+    found = report("compare", "1.9.1", copy, *options, expect=(0,))
+    assert not any(one["intermittent"] for one in found["results"])
+    assert (copy / "mxnet" / "infected").exists()  # so they did share a process

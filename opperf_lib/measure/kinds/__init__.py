@@ -22,6 +22,6 @@ def of(case: Case) -> ModuleType:
 
 
 def load_all() -> None:
-    """For a process that forks, so that no fork has to import its kind."""
-    for name in KINDS.values():
-        importlib.import_module(name)
+    """For a process that forks, so that no fork has to import its kind. Few meet code, which needs asv's runner."""
+    for kind in KINDS.keys() - {"code"}:
+        importlib.import_module(KINDS[kind])

@@ -1,0 +1,63 @@
+import math
+
+import pytest
+
+from opperf_lib.catalog import CASES
+from opperf_lib.compare.agenda import Agenda
+from opperf_lib.compare.evidence import Evidence
+from opperf_lib.compare.turns import Estimate
+from opperf_lib.compare.verdicts import Observation, Rules, Verdict, pairs_for
+from opperf_lib.records import Metric
+
+CASE, TIME, PEAK = CASES["relu/1024x1024"], Metric.TIME_FORWARD, Metric.PEAKMEM_FORWARD
+
+
+def timed(ratio, forks=1):
+    return Observation(1.0, ratio, Estimate(math.log(ratio), 10, 0.02, forks))
+
+
+def visit_after(*ratios):
+    agenda = Agenda([Evidence(CASE, metric, Rules(), 50) for metric in (TIME, PEAK)])
+    assert agenda.next_visit(CASE, [TIME, PEAK]).with_outputs
+    agenda.record(CASE, PEAK, Observation(4e6, 4e6))
+    for ratio in ratios:
+        agenda.record(CASE, TIME, timed(ratio))
+    return agenda.next_visit(CASE, [TIME, PEAK])
+
+
+@pytest.mark.parametrize(("ratios", "shares"), [((), False), ((1.01,), True), ((1.2,), False), ((1.0, 1.4), False)])
+def test_only_what_looks_unchanged_shares_a_process(ratios, shares):
+    visit = visit_after(*ratios)
+    assert (visit.metrics, visit.may_share, visit.with_outputs) == ([TIME], shares, False)
+
+
+def test_a_case_that_three_pairs_clear_gets_no_fourth():
+    assert not visit_after(1.0, 1.01, 0.99).metrics
+
+
+def test_a_case_that_screening_leaves_open_gets_several_fresh_forks_in_each_pair():
+    visit = visit_after(0.8, 1.2, 0.85, 1.15)
+    assert visit.forks > 1
+    assert not visit.may_share
+
+
+def test_a_change_gets_pairs_until_its_size_is_known_to_a_tenth():
+    evidence = Evidence(CASE, TIME, Rules(), 1)
+    evidence.add(timed(ratio) for ratio in (4, 5, 4, 5))
+    assert (evidence.result().verdict, evidence.wants_pairs) == (Verdict.WORSE, True)
+    evidence.add(timed(ratio) for ratio in (4.4, 4.5, 4.4, 4.5))
+    low, high = evidence.result().interval_95
+    assert not evidence.wants_pairs
+    assert 4 < low < high < 5
+
+
+def test_stored_pairs_keep_their_weights():
+    evidence, resumed = Evidence(CASE, TIME, Rules(), 1), Evidence(CASE, TIME, Rules(), 1)
+    evidence.add([timed(1.5), timed(1.6), timed(1.1, forks=6), timed(1.1, forks=6)])
+    resumed.resume(evidence.result())
+    assert resumed.result().ratio == pytest.approx(evidence.result().ratio, rel=1e-4)
+    assert resumed.result().ratio < 1.2
+
+
+def test_only_a_small_threshold_raises_the_budget():
+    assert [pairs_for(threshold) for threshold in (0.4, 0.05, 0.0125, 0.001)] == [20, 20, 40, 60]
