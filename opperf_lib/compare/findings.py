@@ -10,7 +10,7 @@ from enum import StrEnum
 from opperf_lib.catalog.layouts import sibling_label
 from opperf_lib.catalog.model import MODEL
 from opperf_lib.compare.comparison import Result
-from opperf_lib.compare.verdicts import Verdict
+from opperf_lib.compare.verdicts import Rules, Verdict
 from opperf_lib.records import Metric
 
 CHANGES = (Verdict.BROKEN, Verdict.WORSE, Verdict.BETTER, Verdict.NEW)
@@ -71,6 +71,10 @@ def gain(result: Result) -> float:
 
 
 def size_of_change(result: Result) -> float:
+    """For ranking. Amounts count from their floor, or a few bytes that were none would outrank any slowdown."""
+    meter = result.metric.meter
+    if meter.repeats_exactly and (floor := meter.floor(Rules.memory_floor)) and result.ratio:
+        return abs(math.log(((result.head or 0) + floor) / ((result.base or 0) + floor)))
     return abs(math.log(result.ratio)) if result.ratio else 0.0
 
 

@@ -52,7 +52,7 @@ class Settings:
     baseline_steps: int = 10
     accept: tuple[Acceptance, ...] = ()
     build: Recipe = field(default_factory=Recipe)
-    rechecks: int = 10  # the most comparisons that one run of `track` makes to tell how regressions stand now
+    rechecks: int = 16  # the most comparisons that one run of `track` makes to tell how regressions stand now
     explain_seconds: int = 180  # how long one run of `track` may spend on saying why
     env: Mapping[str, str] = field(default_factory=dict)
     models: tuple[ListedModel, ...] = ()

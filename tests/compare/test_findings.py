@@ -59,3 +59,9 @@ def test_an_acceptance_covers_only_its_case_metric_and_ratio(entry, covered):
 @pytest.mark.parametrize(("case", "covered"), [("SoftmaxOutput/256x1000", True), ("softmax/1024x1024", False)])
 def test_an_acceptance_reads_names_as_op_does(case, covered):
     assert Acceptance("Softmax", 1.5, "why").covers(result(case, 1.3)) is covered
+
+
+def test_a_large_slowdown_outranks_a_little_memory_where_there_was_next_to_none():
+    memory = result("dot/1", 26, metric=Metric.PEAKMEM_TOTAL_FORWARD, base=74_000)
+    found = find([memory, result("Pooling/max", 6.8)], 0.05)
+    assert [finding.subject for finding in found] == ["Pooling", "dot"]
