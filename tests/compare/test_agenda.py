@@ -45,7 +45,7 @@ def test_a_change_gets_pairs_until_its_size_is_known_to_a_tenth():
     evidence = Evidence(CASE, TIME, Rules(), 1)
     evidence.add(timed(ratio) for ratio in (4, 5, 4, 5))
     assert (evidence.result().verdict, evidence.wants_pairs) == (Verdict.WORSE, True)
-    evidence.add(timed(ratio) for ratio in (4.4, 4.5, 4.4, 4.5))
+    evidence.add(timed(ratio) for ratio in (4.4, 4.5) * 3)
     low, high = evidence.result().interval_95
     assert not evidence.wants_pairs
     assert 4 < low < high < 5
