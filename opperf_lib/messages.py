@@ -79,6 +79,11 @@ class Read(Request[dict[Metric, float | NoResult]]):
 
 
 @dataclass(frozen=True)
+class CopyCode(Request[None]):
+    """Moves the code that has run so far to pages of the process's own."""
+
+
+@dataclass(frozen=True)
 class Unbind(Request[None]):
     """Drop what is bound, so that another case can be."""
 

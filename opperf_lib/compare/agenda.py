@@ -23,6 +23,7 @@ class Visit:
     with_outputs: bool = False
     may_share: bool = False  # it may be timed in a process that has timed other cases
     forks: int = 1  # the most times that it is measured anew, as far as the time allows
+    copies_code: bool = False  # it runs from pages of its own, so that their luck is not the whole build's
     precision: float = LEAST_DEVIATION  # the turns stop when the ratio is known this well
 
 
@@ -49,6 +50,7 @@ class Agenda:
                 with_outputs,
                 may_share=is_calm and not is_screened,
                 forks=_MOST_FORKS if is_screened and first.metric.is_time and not with_outputs else 1,
+                copies_code=is_screened and first.metric.is_time,
                 precision=first.rules.least_deviation,
             )
 

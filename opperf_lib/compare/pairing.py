@@ -72,6 +72,8 @@ class Pair:
                 reader.read_cold()
                 if is_timed or with_outputs:
                     reader.warm_up()
+                if visit.copies_code:
+                    reader.ask(messages.CopyCode())
             times = _take_turns(*in_turn, seconds, visit.precision) if is_timed else {}
             change = outputs.examine(base, head) if with_outputs else None
             failures = base.failure, head.failure

@@ -12,7 +12,19 @@ from numpy.typing import NDArray
 
 from opperf_lib import messages
 from opperf_lib.catalog.case import Case
-from opperf_lib.measure import graph, heap, kinds, memory, metering, outputs, placement, registry, steady, timing
+from opperf_lib.measure import (
+    code_pages,
+    graph,
+    heap,
+    kinds,
+    memory,
+    metering,
+    outputs,
+    placement,
+    registry,
+    steady,
+    timing,
+)
 from opperf_lib.measure.gaps import Unsupported, gap_of
 from opperf_lib.measure.workload import NOTHING_TO_TIME, Pass, Workload
 from opperf_lib.records import Conditions, Metric
@@ -53,6 +65,9 @@ class Responder:
             case messages.Peak(case, conditions, backward):
                 metric = Metric.PEAKMEM_BACKWARD if backward else Metric.PEAKMEM_FORWARD
                 return self.answer(messages.Read(case, conditions, (metric,)))[metric]  # type: ignore[index]
+            case messages.CopyCode():
+                code_pages.copy_those_in_use()
+                return None
             case messages.Unbind():
                 self.unbind()
                 return None
