@@ -8,12 +8,6 @@ from opperf_lib.records import Conditions, Metric
 
 MARKER = "getpgrp"  # a function of libc that MXNet never calls, so that a tool can tell where a call starts and ends
 NO_OPERATOR = "outside any operator"
-# Otherwise the engine runs many operators as one, under one name. MXNet reads some of these when it is imported.
-WITHOUT_BULKING = {
-    "MXNET_EXEC_BULK_EXEC_INFERENCE": "0",
-    "MXNET_EXEC_BULK_EXEC_TRAIN": "0",
-    "MXNET_EXEC_BULK_EXEC_MAX_NODE_TRAIN": "0",
-}
 
 Span = tuple[float, float]  # a start and an end
 

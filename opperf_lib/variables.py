@@ -10,6 +10,12 @@ Variables = tuple[tuple[str, str], ...]  # names and values, in the order of the
 
 SET_BY_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _COUNT_THREADS = (*SET_BY_THREADS, "MXNET_OMP_MAX_THREADS", "MXNET_CPU_WORKER_NTHREADS", "MKL_DOMAIN_NUM_THREADS")
+# Otherwise the engine runs many operators as one, under one name. MXNet reads some of these when it is imported.
+WITHOUT_BULKING = {
+    "MXNET_EXEC_BULK_EXEC_INFERENCE": "0",
+    "MXNET_EXEC_BULK_EXEC_TRAIN": "0",
+    "MXNET_EXEC_BULK_EXEC_MAX_NODE_TRAIN": "0",
+}
 
 _OF_A_LIBRARY = re.compile(
     r"(MXNET|G?OMP|KMP|DNNL|MKLDNN|ONEDNN|OPENBLAS|GOTO|MKL|BLIS|MALLOC|TCMALLOC|MIMALLOC)_\w+"

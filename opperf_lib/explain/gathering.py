@@ -76,7 +76,7 @@ class Gathering:
         return self._pair.each(lambda side: work(side, side.target(self._case, self.found.metric)), sides, timed=timed)
 
     def _unbulked(self) -> Both[Side]:
-        return self._pair.derived("without bulking", lambda side: side.with_variables(probes.WITHOUT_BULKING))
+        return self._pair.derived("without bulking", lambda side: side.with_variables(WITHOUT_BULKING))
 
     def _operators(self) -> None:
         traces = self._each(_trace_operators, self._unbulked())
@@ -180,7 +180,7 @@ def _trace_operators(side: Side, target: Target) -> probes.OperatorTrace:
 
 
 def _running_nodes_in_order(side: Side) -> Side:
-    return side.with_variables(probes.WITHOUT_BULKING | {"MXNET_ENGINE_TYPE": "NaiveEngine"})
+    return side.with_variables(WITHOUT_BULKING | {"MXNET_ENGINE_TYPE": "NaiveEngine"})
 
 
 def _work_of(usages: Both[probes.Usage]) -> Work:

@@ -13,7 +13,7 @@ from typing import Any
 
 import mxnet as mx
 
-from opperf_lib.probes import WITHOUT_BULKING
+from opperf_lib.variables import WITHOUT_BULKING
 
 _BY_NODE = "OPPERF_TRACE_BY_NODE"
 _HOUSEKEEPING = ("DeleteVariable", "DeleteOperator", "WaitForVar", "SetupExec")

@@ -98,9 +98,7 @@ def test_the_real_opperf_of_1_7_0_is_matched_and_still_wins_its_import(python_wi
 
 def test_a_crash_costs_one_operator(tmp_path):
     build = release_build("1.9.1")
-    path = (
-        f"{planted_copy(tmp_path / 'copy', {'elemwise_mul': ('abort', 0)})}:{build.search_environment()['PYTHONPATH']}"
-    )
+    path = f"{planted_copy(tmp_path / 'copy', {'elemwise_mul': ('abort', 0)}, linked=True)}:{build.search_environment()['PYTHONPATH']}"
     run(
         build.python,
         "-c",

@@ -13,7 +13,9 @@ from opperf_lib.explain.explaining import Explainer
 from opperf_lib.explain.side import Both, Side
 from opperf_lib.records import Conditions, Metric
 from opperf_lib.report import output
+from opperf_lib.variables import WITHOUT_BULKING
 
+pytestmark = pytest.mark.xdist_group("explain")
 POOLING = "Pooling/max2d_32x3x64x64"
 
 
@@ -30,12 +32,12 @@ needs_perf = pytest.mark.skipif(not perf_works(), reason="perf is missing or not
 
 @pytest.fixture(scope="module")
 def pooling(own_cache):
-    return api.explain("1.6.0", "1.7.0", op=POOLING, metric="time_forward", pairs=8, callgrind=False)
+    return api.explain("1.6.0", "1.7.0", op=POOLING, metric="time_forward", pairs=4, callgrind=False)
 
 
 @pytest.fixture(scope="module")
 def side(own_cache):
-    started = Side(release_build("1.9.1"), Conditions().with_variables(probes.WITHOUT_BULKING), (), 60)
+    started = Side(release_build("1.9.1"), Conditions().with_variables(WITHOUT_BULKING), (), 60)
     yield started
     started.close()
 

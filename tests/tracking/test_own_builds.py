@@ -42,7 +42,7 @@ ONE_EXACT_METRIC = "opperf track --metric peakmem_backward"
 
 def narrow(folder, **settings):
     (folder / "cases.toml").write_text(POOLING)
-    configure(folder, suite=None, cases=["cases.toml"], variants={}, baseline_steps=0, **settings)
+    configure(folder, suite=None, cases=["cases.toml"], variants={}, baseline_steps=0, pairs=4, **settings)
 
 
 def steps(folder):

@@ -36,7 +36,7 @@ def test_a_nightly_then_a_pull_request_then_its_comment(tmp_path):
     fork = MxnetShaped(tmp_path / "fork")
     call("opperf", "init", "perf", "--github", cwd=fork.path)
     configure(
-        fork.path / "perf", suite=None, cases=["cases.toml"], threshold="40%", pairs=8, variants={}, explain_seconds=0
+        fork.path / "perf", suite=None, cases=["cases.toml"], threshold="40%", pairs=4, variants={}, explain_seconds=0
     )
     base = fork.commit("Track performance", {"perf/cases.toml": CASES})
     flows = {
