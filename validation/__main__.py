@@ -30,6 +30,8 @@ BENCHMARKS = {
     "itself_loaded": accuracy.itself_loaded,
     "itself_full": accuracy.itself_full,
     "itself_models": accuracy.itself_models,
+    "itself_numpy": accuracy.itself_numpy,
+    "itself_contrib": accuracy.itself_contrib,
     "itself_threaded": accuracy.itself_threaded,
     "lost_parallelism": accuracy.lost_parallelism,
     "faults": gate.random_faults,

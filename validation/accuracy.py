@@ -52,20 +52,32 @@ def itself_models(scratch: Path) -> Iterator[str]:
     return _against_a_copy(scratch, "models", runs=10)
 
 
+def itself_numpy(scratch: Path) -> Iterator[str]:
+    return _against_a_copy(scratch, "numpy", runs=1, release="2.0.0b1")
+
+
+def itself_contrib(scratch: Path) -> Iterator[str]:
+    return _against_a_copy(scratch, "contrib", runs=1, release="2.0.0b1")
+
+
 def itself_threaded(scratch: Path) -> Iterator[str]:
     return _against_a_copy(scratch, "core", runs=5, threads=2)
 
 
-def _against_a_copy(scratch: Path, suite: str, runs: int, threads: int = 1) -> Iterator[str]:
-    """RUNS=3 sets their number, and METRICS="peakmem_total* leak" takes those in place of the usual ones."""
-    copy = planted_copy(scratch / "copy", {})
+def _against_a_copy(scratch: Path, suite: str, runs: int, threads: int = 1, release: str = "1.9.1") -> Iterator[str]:
+    """RUNS=3 sets their number, and METRICS="peakmem_total* leak" takes those in place of the usual ones.
+
+    ALSO=leak adds to the usual ones.
+    """
+    copy = planted_copy(scratch / "copy", {}, release)
     options = ["--suite", suite, "--threads", str(threads)]
     options += [word for metric in os.environ.get("METRICS", "").split() for word in ("--metric", metric)]
+    options += [word for metric in os.environ.get("ALSO", "").split() for word in ("--also-metric", metric)]
     verdicts: dict[str, Counter[str]] = defaultdict(Counter)
     seconds = []
     for run in range(int(os.environ.get("RUNS", runs))):
         start = time.monotonic()
-        results = report("compare", "1.9.1", copy, *options, cwd=scratch)["results"]
+        results = report("compare", release, copy, *options, cwd=scratch)["results"]
         seconds.append(time.monotonic() - start)
         for one in results:
             verdicts[one["metric"].removesuffix("_forward").removesuffix("_backward")][one["verdict"]] += 1

@@ -56,19 +56,19 @@ def real_leaks(scratch: Path) -> Iterator[str]:
         ]:
             if (one["value"] or 0) > Metric.LEAK.meter.floor(0):
                 case = catalog.CASES[one["case"]]
-                plainly = f"{_plainly(tag, 'leak', case):.0f}" if case in _plain_cases() else "not tried"
+                plainly = f"{_plainly(tag, 'leak', case):.0f}" if case in _plain_cases(sparse=True) else "not tried"
                 yield f"{tag} {case.label}: {one['value']:.0f} bytes a call; in a plain loop {plainly}"
 
 
-def _plain_cases() -> list[Case]:
+def _plain_cases(*, sparse: bool = False) -> list[Case]:
     """Those that a script can call with arrays of uniform numbers."""
     return [
         case
         for case in catalog.suite_cases(catalog.Suite.FULL)
         if case.inputs and not case.out and case.operator != "Custom" and "." not in case.operator
         if all(
-            (one.density, one.storage, one.smallest, one.layout, one.domain.structure, one.values)
-            == (1, "default", None, "plain", "none", None)
+            (one.smallest, one.layout, one.domain.structure, one.values) == (None, "plain", "none", None)
+            and (sparse or (one.density, one.storage) == (1, "default"))
             for one in case.inputs.values()
         )
     ]
@@ -78,7 +78,7 @@ def _plainly(tag: str, what: str, case: Case) -> float:
     """By a script that uses nothing of opperf."""
     build = release_build(tag)
     inputs = {
-        name: [one.shape, one.domain.low, one.domain.high, one.domain.whole, one.dtype or "float32", one.gradient]
+        name: [one.shape, one.domain.low, one.domain.high, one.domain.whole, one.dtype, one.storage, one.gradient]
         for name, one in case.inputs.items()
     }
     call = json.dumps([what, case.operator, inputs, dict(case.attrs), case.train, case.backward])

@@ -49,7 +49,7 @@ class Pair:
         if visit.may_share and not first.estimate:  # an earlier case may be to blame for the failure
             return self._read(case, replace(visit, may_share=False), seconds)
         estimates = [first.estimate] if first.estimate else []
-        # The side that allocates first gets other pages, worth up to 9% in softmax. So forks come in twos, one each way.
+        # Allocating first is worth up to 9% in softmax, so forks come in twos, one each way.
         while 0 < len(estimates) < visit.forks and (len(estimates) % 2 or clock() < end):
             pair = replace(self, head_first=self.head_first != bool(len(estimates) % 2))
             [again] = pair._read(case, replace(visit, metrics=visit.metrics[:1]), each)

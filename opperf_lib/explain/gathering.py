@@ -19,6 +19,7 @@ from opperf_lib.explain.side import Both, Pair, Side, Value
 from opperf_lib.explain.tools import Unavailable
 from opperf_lib.probes import Target
 from opperf_lib.runner.process import NoAnswer
+from opperf_lib.variables import WITHOUT_BULKING
 
 _TRACE_SECONDS, _USAGE_SECONDS = 0.4, 0.2
 _LEAST_SAMPLED_SECONDS, _MOST_SAMPLED_SECONDS = 0.8, 2.0

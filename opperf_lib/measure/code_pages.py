@@ -31,7 +31,7 @@ def copy_those_in_use() -> None:
 
 def _copy_on_write(start: int, size: int) -> None:
     pages = size // mmap.PAGESIZE
-    with open("/proc/self/pagemap", "rb") as page_map:
+    with Path("/proc/self/pagemap").open("rb") as page_map:
         page_map.seek(start // mmap.PAGESIZE * _ENTRY_BYTES)
         entries = np.frombuffer(page_map.read(pages * _ENTRY_BYTES), np.uint64)
     in_use = np.flatnonzero(entries & _PRESENT_IN_A_FILE == _PRESENT_IN_A_FILE) * mmap.PAGESIZE
