@@ -13,6 +13,7 @@ from typing import Any
 
 import mxnet as mx
 
+from opperf_lib.measure import profiler
 from opperf_lib.variables import WITHOUT_BULKING
 
 _BY_NODE = "OPPERF_TRACE_BY_NODE"
@@ -48,23 +49,10 @@ def forbids_static_shapes() -> bool:
 def recording(*, memory: bool) -> Iterator[Recording]:
     """It is filled in when the block ends."""
     recorded = Recording()
-    mx.nd.waitall()
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "trace.json")
-        mx.profiler.set_config(
-            profile_memory=memory,
-            profile_imperative=True,
-            profile_symbolic=True,
-            profile_api=False,
-            continuous_dump=False,
-            filename=str(file),
-        )
-        mx.profiler.set_state("run")
-        try:
+        with profiler.running(file, memory=memory, graphs=True):
             yield recorded
-            mx.nd.waitall()
-        finally:
-            mx.profiler.set_state("stop")
         with contextlib.chdir(scratch):  # a CUDA build writes a second file, into the current folder
             mx.profiler.dump()
         events = json.loads(file.read_text(errors="replace"), strict=False)["traceEvents"]

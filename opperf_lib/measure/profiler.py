@@ -1,9 +1,11 @@
 """Runs MXNet's profiler and reads its table."""
 
+import contextlib
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import mxnet as mx
 
@@ -20,26 +22,34 @@ class Row:
     most: float
 
 
+@contextlib.contextmanager
+def running(file: Path, *, memory: bool, graphs: bool = False, sums: bool = False) -> Iterator[None]:
+    """MXNet deletes the file that it is given, so that must be one of ours, never /dev/null."""
+    mx.nd.waitall()
+    mx.profiler.set_config(
+        profile_memory=memory,
+        profile_imperative=True,
+        profile_symbolic=graphs,
+        profile_api=False,
+        aggregate_stats=sums,
+        continuous_dump=False,
+        filename=str(file),
+    )
+    mx.profiler.set_state("run")
+    try:
+        yield
+        mx.nd.waitall()
+    finally:
+        mx.profiler.set_state("stop")
+
+
 def profile(action: Callable[[], object]) -> dict[str, Row]:
     """What MXNet records during the action, by operator or by `Memory: device/number`."""
-    mx.nd.waitall()
-    # MXNet deletes the file that it is given, so that must be one of ours, never /dev/null.
     with tempfile.TemporaryDirectory() as scratch:
-        mx.profiler.set_config(
-            profile_memory=True,
-            profile_imperative=True,
-            profile_symbolic=False,
-            profile_api=False,
-            aggregate_stats=True,
-            continuous_dump=False,
-            filename=f"{scratch}/trace.json",
-        )
-        mx.profiler.set_state("run")
         try:
-            action()
-            mx.nd.waitall()
+            with running(Path(scratch, "trace.json"), memory=True, sums=True):
+                action()
         finally:
-            mx.profiler.set_state("stop")
             table = mx.profiler.dumps(reset=True)
     return read_table(table)
 
