@@ -46,6 +46,17 @@ def made_up(folder, names=RELEASES, milliseconds=MILLISECONDS):
     return History(folder, names, times).measure()
 
 
+def explain(history, verdicts, one, summary):
+    explained = explanations.StoredExplanation(
+        base=verdicts.base,
+        head=verdicts.head,
+        environment="plain",
+        comparison=replace(verdicts.comparison, results=(one,)),
+        explanation=Explanation(case=one.case, metric=one.metric, summary=summary),
+    )
+    explanations.save(history.results, explained)
+
+
 @pytest.fixture(scope="module")
 def history(tmp_path_factory):
     history = made_up(tmp_path_factory.mktemp("pages")).judge_steps()
@@ -55,12 +66,7 @@ def history(tmp_path_factory):
         "1.0", "1.4", Span.NOW, only=["relu/big", "relu/small", "tanh/big", "elemwise_mul/big", "model/resnet"]
     )
     history.judge("1.1", "1.4", Span.NOW, only=["Pooling/max2d"])
-    alone = replace(pooling.comparison, results=(result("Pooling/max2d", 6.5),))
-    why = Explanation(case="Pooling/max2d", metric=Metric.TIME_FORWARD, summary=CAUSE)
-    explained = explanations.StoredExplanation(
-        base=pooling.base, head=pooling.head, environment="plain", comparison=alone, explanation=why
-    )
-    explanations.save(history.results, explained)
+    explain(history, pooling, result("Pooling/max2d", 6.5), CAUSE)
     return history
 
 
@@ -101,6 +107,15 @@ def test_the_first_screen_has_the_worst_as_they_stand_the_broken_and_the_models(
     assert all(is_in_view(page, page.locator(part)) for part in ("#worst", "#not-running", "#models"))
     worst.nth(1).get_by_role("link", name="Evidence").click()
     expect(page.locator("body")).to_contain_text(CAUSE)
+
+
+def test_a_cause_names_its_step_or_its_result_where_the_row_stands_for_several(page, tmp_path):
+    history = made_up(tmp_path, RELEASES[:3], {"relu/big": (1, 2, 10), "relu/small": (1, 1, 1.5)}).judge_steps()
+    explain(history, history.judge("1.1", "1.2"), result("relu/big", 5), CAUSE)
+    history.judge("1.0", "1.2", Span.NOW, only=["relu/big"])
+    visit(page, history.publish())
+    expect(page.locator("#worst .cause").first).to_contain_text(f"From 1.1 to 1.2: {CAUSE}")
+    expect(page.locator("#open .cause")).to_contain_text(f"relu/big, forward time: {CAUSE}")
 
 
 def test_each_row_says_how_it_stands_and_opens_to_all_its_results(page, site):

@@ -121,7 +121,7 @@ def _templates() -> jinja2.Environment:
         "statistics": statistics,
         "counted": counted,
     }
-    templates.filters["cause_of"] = lambda change, timeline: timeline.explanation(change)
+    templates.tests["explained"] = lambda change, timeline: timeline.explanation(change) is not None
     templates.filters["when"] = lambda seconds, form="%Y-%m-%d %H:%M UTC": datetime.fromtimestamp(
         seconds, UTC
     ).strftime(form)
