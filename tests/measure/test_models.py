@@ -57,6 +57,8 @@ else:
     export("int8", quantize_net(plain, calib_data=samples, calib_mode="naive", num_calib_examples=2), data)
     x = mx.sym.var("data")
     mx.sym.Embedding(x, input_dim=50, output_dim=8, sparse_grad=True).save("sparse-symbol.json")
+    table = mx.sym.var("table", stype="row_sparse", shape=(50, 8))
+    mx.sym.dot(mx.sym.var("data", stype="csr"), table).save("sparse_weight-symbol.json")
     for _ in range(120):
         x = mx.sym.relu(mx.sym.FullyConnected(x, num_hidden=64))
     mx.sym.FullyConnected(x, num_hidden=5).save("deep-symbol.json")
@@ -132,6 +134,7 @@ def test_fusing_keeps_the_result_and_saves_the_memory_between_layers(model, pool
         ("2/two", ["data0=3,5:int32", "data1=3,6"], "2.0.0b1"),
         ("1/old", ["data=4,7"], "1.9.1"),
         ("1/sparse", ["data=4,7"], "1.9.1"),
+        ("1/sparse_weight", ["data=4,50"], "1.9.1"),
     ],
 )
 def test_exports_and_old_checkpoints_train(model, pools, name, shapes, release):
@@ -187,6 +190,28 @@ Workload.of(next(case for case in MODELS.cases if "lstm" in case.label), Conditi
     variables = pool.build.environment(Conditions()) | {"MALLOC_PERTURB_": "254", "DNNL_VERBOSE": "1"}
     kernels = subprocess.check_output([pool.build.python, "-c", program], env=variables, text=True)
     assert "forward_inference" in next(line for line in kernels.splitlines() if ",rnn," in line)
+
+
+@pytest.mark.parametrize("release", ["1.4.1", "2.0.0b1"])
+def test_a_call_pays_for_fetching_each_parameter_as_a_users_call_does(pools, release):
+    program = """
+import cProfile, pstats
+from opperf_lib.measure import quick_import
+quick_import.import_mxnet()
+from opperf_lib.catalog.categories.models import MODELS
+from opperf_lib.measure.workload import Workload
+from opperf_lib.records import Conditions
+workload = Workload.of(next(case for case in MODELS.cases if "residual" in case.label), Conditions())
+with workload.mode():
+    step, profile = workload.forward(), cProfile.Profile()
+    profile.runcall(step.run)
+print(pstats.Stats(profile).get_stats_profile().func_profiles["data"].ncalls, len(workload.symbol.list_inputs()) - 1)
+"""
+    build = pools[release].build
+    fetched, weights = subprocess.check_output(
+        [build.python, "-c", program], env=build.environment(Conditions())
+    ).split()
+    assert fetched == weights
 
 
 def test_the_framework_runs_on_the_oldest_release_and_the_newest(pools):

@@ -1,9 +1,9 @@
-"""A whole graph, run as a hybridized Gluon block runs it: one CachedOp with static allocation."""
+"""A whole graph, run as a hybridized Gluon block with static allocation."""
 
 import contextlib
 import functools
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,8 +15,9 @@ from opperf_lib.catalog.model import Form, ModelCase
 from opperf_lib.catalog.shapes import sequence
 from opperf_lib.measure import inputs, mxnet_trace, registry
 from opperf_lib.measure.changing import Succession
-from opperf_lib.measure.gaps import Unsupported, reason_of
+from opperf_lib.measure.gaps import Unsupported
 from opperf_lib.measure.models import backends, loading, variables
+from opperf_lib.measure.models.hybridizing import hybridize
 from opperf_lib.measure.workload import Pass, Workload
 from opperf_lib.records import Conditions
 
@@ -80,19 +81,20 @@ def bind(case: ModelCase, conditions: Conditions) -> Workload:
             symbol, weights = backends.quantize(symbol, backend, weights)
             arrays |= weights
         static_shape = _has_static_shapes(case) and not mxnet_trace.forbids_static_shapes()
-        run = _hybridize(symbol, case.inputs, context, model.numpy_mode, static_shape=static_shape)
+        as_taken = functools.partial(_as_numpy, model.numpy_mode)
+        graph = symbol.as_np_ndarray() if model.numpy_mode else symbol
+        data = _given_in_each_call(case, model, symbol)
+        network = hybridize(graph, as_taken(arrays), data, context, static_shape=static_shape)
         members = []
         for tensors in model.calls:
             unchanged = {name: arrays[name] for name, tensor in tensors.items() if tensor == model.calls[0][name]}
-            own = arrays | _arrays(tensors, unchanged, context)
-            if model.numpy_mode:
-                own = {name: array.as_np_ndarray() for name, array in own.items()}
-            call = functools.partial(run, *(own[name] for name in symbol.list_inputs()))
+            own = as_taken(arrays | _arrays(tensors, unchanged, context)) | dict(network.weights)
+            call = functools.partial(network.run, *(own[name] for name in network.arguments))
             trained = [own[name] for name, tensor in tensors.items() if case.backward and tensor.gradient]
             members.append(Workload(call, trained, originals=()))
     mx.nd.waitall()
     whole = Succession.of_workloads(members)
-    sparse = {id(arrays[name]) for name in variables.with_sparse_gradient(model.symbol) if name in arrays}
+    sparse = {id(own[name]) for name in variables.with_sparse_gradient(model.symbol) if name in own}
     return _ModelWorkload(
         whole.call, whole.differentiable, (), numpy_mode=model.numpy_mode, symbol=symbol, with_sparse_gradient=sparse
     )
@@ -133,19 +135,11 @@ def _has_static_shapes(case: ModelCase) -> bool:
     return "RNN" not in case.operators and not any(tensor.smallest for tensor in case.inputs.values())
 
 
-def _hybridize(
-    symbol: Any, data: Collection[str], context: Any, numpy_mode: bool, *, static_shape: bool
-) -> Callable[..., Any]:
-    names = symbol.list_inputs()
-    flags = {
-        "static_alloc": True,
-        "static_shape": static_shape,
-        "data_indices": [position for position, name in enumerate(names) if name in data],
-        "param_indices": [position for position, name in enumerate(names) if name not in data],
-    }
-    try:
-        cached = mx.nd.CachedOp(symbol.as_np_ndarray() if numpy_mode else symbol, list(flags.items()))
-    except mx.MXNetError as error:
-        raise loading.CannotLoad(reason_of(error)) from None
-    placing = {"default_device": context} if hasattr(mx, "Device") else {}  # from 2.0 on, a call names its device
-    return functools.partial(cached, **placing)
+def _given_in_each_call(case: ModelCase, model: _LoadedModel, symbol: Any) -> list[str]:
+    """The inputs, and what changes shape with them, such as labels."""
+    changing = {name for tensors in model.calls for name, tensor in tensors.items() if tensor != model.calls[0][name]}
+    return [name for name in dict.fromkeys(symbol.list_inputs()) if name in case.inputs or name in changing]
+
+
+def _as_numpy(numpy_mode: bool, arrays: dict[str, Any]) -> dict[str, Any]:
+    return {name: array.as_np_ndarray() for name, array in arrays.items()} if numpy_mode else arrays
