@@ -16,7 +16,7 @@ run: .venv/installed
 
 test:
 	$(MAKE) --no-print-directory --jobs 3 tools releases lint
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup
 
 # Needs no MXNet.
 check: lint

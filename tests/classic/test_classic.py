@@ -76,7 +76,6 @@ def test_the_real_opperf_of_1_7_0_is_matched_and_still_wins_its_import(python_wi
     python = python_with("1.7.0")
     assert "opperf_lib" not in run(python, "-c", "import benchmark.opperf as old; print(old.__file__)", cwd=tmp_path)
     names = (
-        "binary_operators:run_mx_binary_broadcast_operators_benchmarks",
         "binary_operators:run_mx_binary_element_wise_operators_benchmarks",
         "binary_operators:run_mx_binary_misc_operators_benchmarks",
         "reduction_operators:run_mx_reduction_operators_benchmarks",

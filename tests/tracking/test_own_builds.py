@@ -30,7 +30,7 @@ from validation.commands import configure
 from validation.stand_ins.repository import commit_files
 from validation.stand_ins.wheels import small_wheel
 
-# MXNet 1.7 and later need more memory than 1.6 to go back through this.
+# MXNet 1.7 and later need more memory than earlier ones to go back through this.
 POOLING = """[[case]]
 operator = "Pooling"
 label = "mid"
@@ -75,7 +75,7 @@ def test_the_recipe_for_gitlab_measures_and_judges_only_the_new_wheels(tmp_path)
 
     first, done = run("first", {"2.0": "1.9.1"})
     assert done.returncode == 0
-    second, done = run("second", {"1.0": "1.6.0"}, first)  # an older one, which a plain git history could not take in
+    second, done = run("second", {"1.0": "1.5.1"}, first)  # an older one, which a plain git history could not take in
     assert (done.returncode, done.stdout.splitlines()[0]) == (1, "Measured 1 revision, made 1 comparison.")
     assert steps(second / "perf") == {("1.0", "2.0")}
     assert ElementTree.parse(second / job["artifacts"]["reports"]["junit"]).getroot().get("failures") == "1"

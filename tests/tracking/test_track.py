@@ -105,7 +105,7 @@ def test_a_force_push_and_a_renamed_case_break_nothing(fork, folder, tmp_path):
 def test_kills_and_a_time_limit_lose_nothing_and_the_next_run_finishes(tmp_path):
     folder = small_workspace(tmp_path / "perf")
     configure(folder, threshold="40%")
-    command = ("opperf", "track", "1.9.0..1.9.1")
+    command = ("opperf", "track", "1.9.0..1.9.1", "--metric", "time_forward")
     assert "Time ran out" in call(*command, "--max-time", "1s", cwd=folder).stdout
     assert kill_and_check(folder, ("asv", "run", "1.9.0^!"), 2.5)
     for word in ("Measuring", "Publishing", "pair"):
