@@ -112,8 +112,12 @@ def against_fresh_comparisons(scratch: Path) -> Iterator[str]:
             if entry.now and result["ratio"]:
                 errors.append(abs(math.log(entry.now / result["ratio"])))
             if _contradicts(result["verdict"], entry):
-                stored = (entry.check or entry).result.ratio
-                yield f"CONTRADICTED: {entry.series.key} is {entry.standing or entry.state} at {stored:.3f}, and {result['verdict']} at {result['ratio']:.3f}"
+                check = entry.check or entry
+                yield (
+                    f"CONTRADICTED{', as the site warns' if check.is_slight else ''}: {entry.series.key} is "
+                    f"{entry.standing or entry.state} at {check.result.ratio:.3f} {check.result.size_interval}, "
+                    f"and {result['verdict']} at {result['ratio']:.3f} {result['interval_95']}"
+                )
         close = sum(error < math.log(1.1) for error in errors)
         yield f"{ends[0]} to {ends[1]}: {len(entries)} entries; {close} of {len(errors)} open ones within 10% of the fresh ratio"
 

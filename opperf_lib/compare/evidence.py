@@ -132,7 +132,9 @@ class Evidence:
             return False
         if not 1 < len(estimates) < (rules.pairs_unless_large or rules.most_pairs):
             return False
-        return not verdicts.own_interval(estimates, rules).is_within(rules.precision)
+        own = verdicts.own_interval(estimates, rules)
+        may_be_worse = self.judgement.verdict is Verdict.SAME and own.high > 1 + rules.threshold
+        return may_be_worse or not own.is_within(rules.precision)
 
     def _values(self, side: str) -> list[float]:
         return [value for seen in self.observations if not isinstance(value := getattr(seen, side), NoResult)]

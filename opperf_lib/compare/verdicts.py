@@ -43,7 +43,8 @@ class Rules:
     memory_floor: int = 65536
     most_pairs: int = 20
     pairs_unless_large: int | None = None  # a smaller budget, for all but what looks like a large change
-    precision: float | None = None  # a timing that is not better gets pairs until its 95% interval is this narrow
+    # A timing that is not better gets pairs until its 95% interval is this narrow and, if same, under the threshold.
+    precision: float | None = None
 
     def __post_init__(self) -> None:
         for pairs in (self.most_pairs, self.pairs_unless_large):

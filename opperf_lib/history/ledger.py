@@ -51,6 +51,19 @@ class Change:
     def machine(self) -> str:
         return self.verdicts.comparison.machine.name
 
+    @property
+    def threshold(self) -> float:
+        built_in = catalog.CASES.get(self.result.case)
+        least = self.result.metric.meter.least_threshold, built_in.least_threshold if built_in else 0
+        return max(self.verdicts.comparison.threshold, *least)
+
+    @property
+    def is_slight(self) -> bool:
+        """Whether `same`, which rules out only twice the threshold, could be as true of it as `worse`."""
+        result, ends = self.result, self.result.size_interval
+        is_slower = result.verdict is Verdict.WORSE and not result.metric.meter.repeats_exactly
+        return is_slower and ends is not None and ends[0] < 1 + 2 * self.threshold
+
 
 @dataclass(frozen=True)
 class Entry(Change):
@@ -164,7 +177,7 @@ def _follow_regression(
     fix = None
     for check in checks:
         # A machine that never showed the regression, nor its mending, may simply not have it.
-        if _is_undone(entry.result, check) and check.machine in witnesses:
+        if _is_undone(check) and check.machine in witnesses:
             fix = fix or check
         elif fix and check.result.verdict is Verdict.WORSE and not _has_relapsed(entry, fix, check, position):
             fix = None
@@ -177,18 +190,14 @@ def _follow_regression(
     return replace(entry, state=State.OPEN, now=latest.result.ratio, standing=standing, check=latest)
 
 
-def _is_undone(regression: Result, check: Change) -> bool:
+def _is_undone(check: Change) -> bool:
     """Whether the case is shown to be back where it started. Noise widens an interval, so it cannot show that."""
     result, ends = check.result, check.result.size_interval
     if result.ratio is None or ends is None or result.verdict is Verdict.WORSE:
         return False
     if result.verdict is Verdict.BETTER or (result.verdict is Verdict.SAME and result.metric.meter.repeats_exactly):
         return True
-    built_in = catalog.CASES.get(result.case)
-    thresholds = result.metric.meter.least_threshold, built_in.least_threshold if built_in else 0
-    allowed = 1 + max(check.verdicts.comparison.threshold, *thresholds)
-    is_cleared = result.verdict is Verdict.SAME and result.ratio <= allowed and ends[1] < (regression.ratio or 0)
-    return is_cleared or ends[1] <= allowed
+    return ends[1] <= 1 + check.threshold
 
 
 def _has_relapsed(entry: Entry, fix: Change, check: Change, position: Mapping[str, int]) -> bool:

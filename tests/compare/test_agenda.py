@@ -35,6 +35,13 @@ def test_a_case_that_three_pairs_clear_gets_no_fourth():
     assert not visit_after(1.0, 1.01, 0.99).metrics
 
 
+@pytest.mark.parametrize(("ratio", "wants_pairs"), [(1.0, False), (1.04, True)])
+def test_a_recheck_goes_on_while_what_is_the_same_may_be_past_the_threshold(ratio, wants_pairs):
+    evidence = Evidence(CASE, TIME, Rules(precision=0.04), 1)
+    evidence.add([timed(ratio)] * 4)
+    assert (evidence.judgement.verdict, evidence.wants_pairs) == (Verdict.SAME, wants_pairs)
+
+
 def test_a_case_that_screening_leaves_open_gets_several_fresh_forks_in_each_pair():
     visit = visit_after(0.8, 1.2, 0.85, 1.15)
     assert visit.forks > 1

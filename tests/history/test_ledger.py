@@ -73,6 +73,16 @@ def test_noise_never_fixes_a_regression(noisy):
     assert states(judged("ab", 1.08), now("ae", noisy)) == [("b", "unsure")]
 
 
+def test_a_regression_that_may_still_be_past_the_threshold_is_not_fixed():
+    assert states(judged("ab", 2.0), now("ae", result(ratio=1.048, interval=(1.02, 1.08)))) == [("b", "unsure")]
+
+
+@pytest.mark.parametrize(("ratio", "is_slight"), [(1.07, True), (1.11, True), (1.2, False)])
+def test_a_regression_is_slight_while_same_could_be_true_of_it(ratio, is_slight):
+    [entry] = alarms(judged("ab", 1.2), now("ae", ratio))
+    assert (entry.state, entry.check.is_slight) == ("open", is_slight)
+
+
 def test_a_relapse_is_a_regression_of_its_own():
     story = judged("ab", 2.0), judged("bc", 0.5), judged("de", 2.0), now("ae", 2.0)
     assert alarms(*story)[0].relapse.verdicts.base == "d"

@@ -124,6 +124,7 @@ def test_each_row_says_how_it_stands_and_opens_to_all_its_results(page, site):
     expect(rows.filter(has_text="elemwise_mul")).to_contain_text(
         re.compile("Partly recovered from 1.50×.*Now 1.18×", re.S)
     )
+    expect(rows.filter(has_text="slight enough")).to_contain_text(["sum 1.10× slower"])
     expect(page.locator("#fixed")).to_contain_text("Fixed by 1.4, which is 0.97× (0.95 to 0.99) against 1.0")
     relu = rows.filter(has_text="relu up to 3.00× slower")
     expect(relu.locator("> .figure")).to_contain_text("Now 12.00×")

@@ -113,9 +113,10 @@ def _unfixed(timeline: Timeline, entry: Entry) -> str:
         return f"Not seen on {check.machine}, which may never have had it."
     if entry.standing is Standing.UNSURE:
         return f"The pairs against {base} show neither that it stands nor that it is fixed."
+    slight = "It may be slight enough for a fresh comparison to say same." if check.is_slight else ""
     if entry.standing in (Standing.PARTLY_RECOVERED, Standing.GROWN):
-        return f"{entry.standing.capitalize()} from {figure(entry.result).size}."
-    return ""
+        return f"{entry.standing.capitalize()} from {figure(entry.result).size}. {slight}".strip()
+    return slight
 
 
 def _later(timeline: Timeline, entry: Entry, verdict: Verdict) -> list[tuple[str, int]]:
