@@ -101,6 +101,11 @@ def parse_threshold(text: str) -> float:
     return float(match[1]) / 100
 
 
+def ruled_out_by_same(threshold: float) -> float:
+    """The smallest ratio that a timing's `same` excludes."""
+    return 1 + 2 * threshold
+
+
 def judge_time(estimates: Sequence[Estimate], rules: Rules, timings: int, earlier: int) -> Judgement:
     """`timings` is how many the whole report judges, and `earlier` how many of the pairs the last look had."""
     pairs = len(estimates)
@@ -117,7 +122,7 @@ def judge_time(estimates: Sequence[Estimate], rules: Rules, timings: int, earlie
     usual = intervals.ratio_interval(
         estimates, intervals.clearing_error(earlier, pairs, rules.most_pairs), rules.least_deviation
     )
-    if max(usual.high, 1 / usual.low) < 1 + 2 * rules.threshold:
+    if max(usual.high, 1 / usual.low) < ruled_out_by_same(rules.threshold):
         # An estimate past the threshold may yet be shown, and that is tested first.
         return Judgement(Verdict.SAME, spent or not past_threshold, usual)
     detectable = max(strict.high / strict.ratio, 1 + rules.threshold)

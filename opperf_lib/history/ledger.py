@@ -9,7 +9,7 @@ from opperf_lib import catalog
 from opperf_lib.compare.accept import Acceptance, with_acceptance
 from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.findings import CHANGES
-from opperf_lib.compare.verdicts import Verdict
+from opperf_lib.compare.verdicts import Verdict, ruled_out_by_same
 from opperf_lib.history.journal import Span, StoredComparison
 from opperf_lib.history.results import Series
 
@@ -59,10 +59,10 @@ class Change:
 
     @property
     def is_slight(self) -> bool:
-        """Whether `same`, which rules out only twice the threshold, could be as true of it as `worse`."""
+        """Whether `same` could be as true of it as `worse`."""
         result, ends = self.result, self.result.size_interval
         is_slower = result.verdict is Verdict.WORSE and not result.metric.meter.repeats_exactly
-        return is_slower and ends is not None and ends[0] < 1 + 2 * self.threshold
+        return is_slower and ends is not None and ends[0] < ruled_out_by_same(self.threshold)
 
 
 @dataclass(frozen=True)
