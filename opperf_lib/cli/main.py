@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns every failure into a message and an exit code."""
 
+import gc
 import importlib
 import io
 import signal
@@ -36,9 +37,12 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in _MODULES:
             ctx.fail(f'no command "{cmd_name}".{suggestion(cmd_name, _MODULES)}')
-        command: click.Command = getattr(
-            importlib.import_module(f"opperf_lib.cli.{_MODULES[cmd_name]}"), f"{cmd_name}_command"
-        )
+        # Imports leave no garbage, and looking for it, then and at exit, takes a quarter of a short command's time.
+        gc.disable()
+        module = importlib.import_module(f"opperf_lib.cli.{_MODULES[cmd_name]}")
+        gc.freeze()
+        gc.enable()
+        command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
     def resolve_command(

@@ -1,5 +1,6 @@
 """The asv plugin. Importing it defines the environment type and applies the patches."""
 
+import gc
 import logging
 import traceback
 from pathlib import Path
@@ -23,6 +24,7 @@ class _AsvLog(logging.Handler):
 
 def setup() -> None:
     """asv calls this after it has read the configuration, and before it runs the command."""
+    gc.freeze()  # or each collection, and the exit, would go through all that was imported
     ours = logging.getLogger("opperf_lib")
     ours.setLevel(logging.INFO)
     ours.handlers, ours.propagate = [_AsvLog()], False
