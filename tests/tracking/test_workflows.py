@@ -35,9 +35,8 @@ def test_the_workflows_pass_actionlint(tmp_path):
 def test_a_nightly_then_a_pull_request_then_its_comment(tmp_path):
     fork = MxnetShaped(tmp_path / "fork")
     call("opperf", "init", "perf", "--github", cwd=fork.path)
-    configure(
-        fork.path / "perf", suite=None, cases=["cases.toml"], threshold="40%", pairs=4, variants={}, explain_seconds=0
-    )
+    small = {"suite": None, "cases": ["cases.toml"], "variants": {}, "track_pairs": 4, "explain_seconds": 0}
+    configure(fork.path / "perf", threshold="40%", **small)
     base = fork.commit("Track performance", {"perf/cases.toml": CASES})
     flows = {
         file.stem.removeprefix("opperf-"): file.read_text() for file in (fork.path / ".github/workflows").iterdir()
