@@ -109,7 +109,7 @@ def planted(scratch: Path) -> Iterator[str]:
     operators = sorted({case.operator for case in core if case.backward})
     found: dict[tuple[str, float], list[bool]] = {fault: [] for fault in _FAULTS}
     ratios: dict[tuple[str, float], list[float]] = {fault: [] for fault in _FAULTS}
-    blamed, untouched = [], 0
+    blamed, missed, untouched = [], [], 0
     for run in range(_PLANTED_RUNS):
         faults = dict(zip(random.sample(operators, len(_FAULTS)), _FAULTS, strict=True))
         base = planted_copy(
@@ -127,11 +127,14 @@ def planted(scratch: Path) -> Iterator[str]:
             elif one["metric"] == _METRIC_OF[fault[0]]:
                 found[fault].append(one["verdict"] == "worse")
                 ratios[fault].append(one["ratio"])
+                if one["verdict"] != "worse":
+                    missed.append([one[key] for key in ("case", "metric", "verdict", "ratio", "pairs")])
         shutil.rmtree(base)
         shutil.rmtree(copy)
         yield f"run {run + 1}: {time.monotonic() - start:.0f} s"
     for fault, hits in found.items():
         yield f"{fault}: found {sum(hits)} of {len(hits)}, median ratio {statistics.median(ratios[fault]):.3f}"
+    yield f"missed {missed}"
     yield f"blamed {len(blamed)} of {untouched} results of untouched operators {blamed}"
 
 

@@ -178,7 +178,7 @@ def _checked(settings: Settings) -> Settings:
     for entry in settings.accept:
         if not matching(entry.metric, Metric):
             raise BadInput(f'accept: no metric "{entry.metric}".{suggestion(entry.metric, Metric)}')
-        if not entry.reason.strip() or (entry.up_to != "broken" and entry.up_to <= 1):
+        if not entry.reason.strip() or (entry.up_to != "broken" and not entry.up_to > 1):
             raise BadInput(f'accept "{entry.case}": give a reason, and as up_to a ratio above 1, or "broken".')
     dtypes, devices = map(parse_dtype, settings.dtypes), map(parse_device, settings.devices)
     return replace(settings, dtypes=tuple(dict.fromkeys(dtypes)), devices=tuple(dict.fromkeys(devices)))

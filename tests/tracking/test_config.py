@@ -28,6 +28,7 @@ def load(folder, top=None, encoding="utf-8", **settings):
         ({"dtypes": ["float23"]}, 'Did you mean "float32"'),
         ({"accept": [{"case": "relu", "up_to": 1.2}]}, "missing required field `reason`"),
         ({"accept": [{"case": "relu", "up_to": 0.2, "reason": "r"}]}, "a ratio above 1"),
+        ({"accept": [{"case": "relu", "up_to": float("nan"), "reason": "r"}]}, "a ratio above 1"),
         ({"format": 2}, "Upgrade opperf"),
     ],
 )
