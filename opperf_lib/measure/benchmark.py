@@ -2,6 +2,7 @@
 
 import abc
 import contextlib
+import functools
 import gc
 import json
 import os
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import mxnet as mx
-from asv_runner.benchmarks import benchmark_types
+from asv_runner.benchmarks import _base, benchmark_types
 from asv_runner.benchmarks.mark import SkipNotImplemented
 from asv_runner.benchmarks.peakmem import PeakMemBenchmark
 from asv_runner.benchmarks.time import TimeBenchmark
@@ -140,6 +141,19 @@ def _wait_in_users_method(benchmark: Any) -> None:
         benchmark.func = waiting
 
 
+def _read_each_source_once() -> None:
+    """asv would parse the same few methods for each of 300 benchmarks, which takes longer than MXNet's import."""
+    read, sources = _base.get_source_code, dict[tuple[object, ...], str]()
+
+    def remembered(methods: list[object]) -> str:
+        functions = tuple(getattr(method, "__func__", method) for method in methods)
+        if functions not in sources:
+            sources[functions] = read(methods)
+        return sources[functions]
+
+    _base.get_source_code, _base.code_fingerprint = remembered, functools.cache(_base.code_fingerprint)
+
+
 class _PassTime(TimeBenchmark):  # type: ignore[misc]
     """asv's own loop has no untimed step between calls, which a backward pass needs."""
 
@@ -194,5 +208,6 @@ placement.check_imported_build()
 registry.registered_names()
 kinds.load_all()
 inputs.draw_ahead()
+_read_each_source_once()
 benchmark_types[:0] = [_PassTime, _PassPeak]
 gc.freeze()
