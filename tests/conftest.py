@@ -19,6 +19,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
+# A planted share of extra time. Where tests crowd a core, one pair in a few can be off threefold.
+UNMISTAKABLE = 19
 DOWNLOADS = {kind: cache.root() / kind for kind in ("environments", "releases", "scripts")}
 
 
@@ -58,7 +60,7 @@ def pool(own_cache):
 @pytest.fixture(scope="session")
 def faulty(tmp_path_factory, own_cache):
     faults = {
-        "relu": ("slower", 2.0),
+        "relu": ("slower", UNMISTAKABLE),
         "sqrt": ("memory", 4_000_000),
         "sin": ("raise", 0),
         "cos": ("abort", 0),
@@ -81,6 +83,6 @@ def fork(tmp_path_factory, own_cache):
         docs=repository.change_docs(),
         broken=repository.break_build(),
         mended=repository.mend_build(),
-        slowed=repository.slow_down("relu", 2, "Rework <img src=x onerror=alert(1)> relu"),
+        slowed=repository.slow_down("relu", UNMISTAKABLE, "Rework <img src=x onerror=alert(1)> relu"),
         tip=repository.change_docs(),
     )

@@ -39,7 +39,7 @@ def at_random_moments(scratch: Path) -> Iterator[str]:
 
 
 def small_workspace(folder: Path, *options: object) -> Path:
-    workspace(folder, *options, suite=None, cases=["cases.toml"], track_pairs=4)
+    workspace(folder, *options, suite=None, cases=["cases.toml"], pairs=6, track_pairs=4)
     (folder / "cases.toml").write_text(CASES)
     return folder
 

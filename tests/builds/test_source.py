@@ -10,7 +10,7 @@ from opperf_lib.errors import BuildFailed, CannotMeasure
 from validation.commands import call, workspace
 
 pytestmark = pytest.mark.xdist_group("fork")
-RELU = ("--op", "relu/1024x1024", "--metric", "time_forward", "--threshold", "30%")
+RELU = ("--op", "relu/1024x1024", "--metric", "time_forward", "--threshold", "30%", "--pairs", "6")
 
 
 def build(fork, commit):
@@ -65,7 +65,7 @@ def test_plain_asv_runs_over_a_range_and_past_a_broken_commit(fork, tmp_path):
 
 def test_affected_measures_only_what_the_diff_touches(fork, report):
     options = ("--repo", fork.repository.path, "--affected", "--metric", "time_forward", "--threshold", "30%")
-    found = report("compare", f"{fork.mended}...main", *options, expect=(1,))
+    found = report("compare", f"{fork.mended}...main", *options, "--pairs", "6", expect=(1,))
     assert {one["operator"] for one in found["results"]} == {"relu"}
     assert found["notes"] == ["Chosen because src/operator/tensor/relu-inl.h changed: relu."]
     assert [one["operator"] for one in found["findings"]] == ["relu"]

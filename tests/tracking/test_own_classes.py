@@ -87,7 +87,7 @@ def track_later():
 def test_a_slowdown_in_a_users_class_fails_the_check_and_is_on_the_front_page(tmp_path):
     folder = workspace(tmp_path / "perf")
     (folder / "benchmarks/mine.py").write_text(PLANTED)
-    configure(folder, suite=None, threshold="50%", track_pairs=4)
+    configure(folder, suite=None, threshold="50%", pairs=6, track_pairs=4)
     call("opperf", "track", "1.9.0..1.9.1", "--check", "-o", "track.json", cwd=folder, expect=(1,))
     [judged] = api.load(folder / "track.json").comparisons
     assert {one.case: one.verdict for one in judged.results} == {

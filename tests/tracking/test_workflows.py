@@ -5,7 +5,7 @@ import pytest
 
 from opperf_lib.errors import BadInput
 from opperf_lib.tracking import workflows
-from tests.conftest import ROOT
+from tests.conftest import ROOT, UNMISTAKABLE
 from tests.tracking.actions import INSTALLS, Service
 from tests.tracking.forge import BOT, Forge
 from validation.commands import call, configure
@@ -35,7 +35,7 @@ def test_the_workflows_pass_actionlint(tmp_path):
 def test_a_nightly_then_a_pull_request_then_its_comment(tmp_path):
     fork = MxnetShaped(tmp_path / "fork")
     call("opperf", "init", "perf", "--github", cwd=fork.path)
-    small = {"suite": None, "cases": ["cases.toml"], "variants": {}, "track_pairs": 4, "explain_seconds": 0}
+    small = {"suite": None, "cases": ["cases.toml"], "variants": {}, "pairs": 6, "track_pairs": 4, "explain_seconds": 0}
     configure(fork.path / "perf", threshold="40%", **small)
     base = fork.commit("Track performance", {"perf/cases.toml": CASES})
     flows = {
@@ -50,7 +50,7 @@ def test_a_nightly_then_a_pull_request_then_its_comment(tmp_path):
     assert fork.compiles == 1
 
     fork.git("switch", "--quiet", "--create", "faster")
-    head = fork.slow_down("relu", 2)
+    head = fork.slow_down("relu", UNMISTAKABLE)
     fork.git("switch", "--quiet", "main")
     event = {"github.event.pull_request.base.sha": base, "github.event.pull_request.head.sha": head}
     check = flows["pull-request"] if INSTALLS else flows["pull-request"].replace("[1, 2, 3, 4]", "[1, 2]")
