@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
 # A planted share of extra time. Where tests crowd a core, one pair in a few can be off threefold.
-UNMISTAKABLE = 19
+UNMISTAKABLE = 9
 DOWNLOADS = {kind: cache.root() / kind for kind in ("environments", "releases", "scripts")}
 
 
