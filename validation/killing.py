@@ -54,7 +54,7 @@ def kill_and_check(
     before, log = _stored(folder), folder / "log"
     had_site = (folder / ".asv/html/index.html").exists()
     with log.open("w") as output:
-        environment = os.environ | variables | {_MARK: str(folder)}
+        environment = os.environ | variables | {_MARK: str(folder), "PYTHONUNBUFFERED": "1"}
         driver = subprocess.Popen(
             [*PROGRAMS[command[0]], *command[1:]], cwd=folder, env=environment, stdout=output, stderr=output
         )
