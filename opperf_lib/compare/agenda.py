@@ -33,7 +33,7 @@ class Agenda:
         self._examined: set[tuple[Case, bool]] = set()
         self._lock = threading.Lock()
 
-    def next_visit(self, case: Case, metrics: Sequence[Metric]) -> Visit:
+    def next_visit(self, case: Case, metrics: Sequence[Metric], *, has_time_for_forks: bool = True) -> Visit:
         """It has no metrics if another pair has settled them all."""
         with self._lock:
             undecided = [one for metric in metrics if (one := self._evidence[case, metric]).wants_pairs]
@@ -42,9 +42,9 @@ class Agenda:
             first, which_pass = undecided[0], (case, metrics[0].is_backward)
             with_outputs = which_pass not in self._examined or first.is_suspect
             self._examined.add(which_pass)
-            is_screened = len(first.observations) >= PAIRS_TO_ALARM
             # So a change, or a failure, is always followed up in processes that no other case has touched.
             is_calm = not with_outputs and all(one.metric.is_time and one.looks_unchanged for one in undecided)
+            is_screened = len(first.observations) >= PAIRS_TO_ALARM and (has_time_for_forks or not is_calm)
             return Visit(
                 [one.metric for one in undecided],
                 with_outputs,

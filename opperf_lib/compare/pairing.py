@@ -146,6 +146,7 @@ def observe_all(
     Each pair starts at another place in the list, so that it often finds the rest settled.
     """
     passes, stop = by_pass(series), threading.Event()
+    has_time_for_forks = seconds >= _SECONDS_OF_A_FORK
 
     def work(pair: Pair, start: int) -> dict[tuple[Case, Metric], Observation]:
         os.sched_setaffinity(0, pair.lane)  # this thread alone: the core then never idles between turns
@@ -157,7 +158,9 @@ def observe_all(
             if pair is pairs[0]:
                 on_done(done)
             done += len(metrics)
-            visit = agenda.next_visit(case, metrics) if agenda else Visit(metrics, with_outputs)
+            visit = Visit(metrics, with_outputs)
+            if agenda:
+                visit = agenda.next_visit(case, metrics, has_time_for_forks=has_time_for_forks)
             observations = pair.visit(case, visit, seconds) if visit.metrics else []
             for metric, observation in zip(visit.metrics, observations, strict=True):
                 seen[case, metric] = observation

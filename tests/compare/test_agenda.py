@@ -16,13 +16,13 @@ def timed(ratio, forks=1):
     return Observation(1.0, ratio, Estimate(math.log(ratio), 10, 0.02, forks))
 
 
-def visit_after(*ratios):
+def visit_after(*ratios, **options):
     agenda = Agenda([Evidence(CASE, metric, Rules(), 50) for metric in (TIME, PEAK)])
     assert agenda.next_visit(CASE, [TIME, PEAK]).with_outputs
     agenda.record(CASE, PEAK, Observation(4e6, 4e6))
     for ratio in ratios:
         agenda.record(CASE, TIME, timed(ratio))
-    return agenda.next_visit(CASE, [TIME, PEAK])
+    return agenda.next_visit(CASE, [TIME, PEAK], **options)
 
 
 @pytest.mark.parametrize(("ratios", "shares"), [((), False), ((1.01,), True), ((1.2,), False), ((1.0, 1.4), False)])
@@ -46,6 +46,12 @@ def test_a_case_that_screening_leaves_open_gets_several_fresh_forks_in_each_pair
     visit = visit_after(0.8, 1.2, 0.85, 1.15)
     assert visit.forks > 1
     assert not visit.may_share
+
+
+@pytest.mark.parametrize(("last", "shares"), [(1.15, True), (1.6, False)])
+def test_when_time_is_short_only_what_looks_changed_gets_those_forks(last, shares):
+    visit = visit_after(0.8, 1.2, 0.85, last, has_time_for_forks=False)
+    assert (visit.may_share, visit.forks == 1, visit.copies_code) == (shares, shares, not shares)
 
 
 def test_a_change_gets_pairs_until_its_size_is_known_to_a_tenth():
