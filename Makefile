@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-WITHOUT_MXNET := tests/catalog tests/history tests/compare/test_agenda.py tests/compare/test_findings.py tests/compare/test_statistics.py \
+WITHOUT_MXNET := tests/catalog tests/archive tests/compare/test_agenda.py tests/compare/test_findings.py tests/compare/test_statistics.py \
 	tests/compare/test_turns.py tests/compare/test_whole_models.py tests/explain/test_rules.py \
 	tests/report/test_formats.py tests/tracking/test_config.py
 

@@ -6,17 +6,15 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
 
-from opperf_lib import variables
+from opperf_lib import meters
 from opperf_lib.errors import BadInput, suggestion
-from opperf_lib.meters.leak import Leak
-from opperf_lib.meters.meter import Meter, Sampling
-from opperf_lib.meters.peaks import AllocatorPeak, TotalPeak
-from opperf_lib.meters.time import FirstCall, Time
-from opperf_lib.meters.tracked import Tracked
-from opperf_lib.variables import Variables
+from opperf_lib.meters.meter import Meter
+from opperf_lib.released.reasons import code_in
+from opperf_lib.system import variables
+from opperf_lib.system.variables import Variables
 
 FORMAT = 1  # of reports; each kind of stored file has a version of its own
-REASON_MARK = "opperf: no number because "  # how a benchmark under asv tells the driver why it has none
+REASON_MARK = "opperf: no number because "  # under asv, a benchmark prints this, a `Reason`, a colon and its words
 DTYPES = ("float16", "float32", "float64", "int8", "uint8", "int32", "int64")
 RUN_DTYPES = (*DTYPES, "bfloat16")  # numpy has no bfloat16, so only some builds do
 
@@ -29,15 +27,15 @@ class Metric(StrEnum):
     meter: Meter
     words: str
 
-    TIME_FORWARD = "time_forward", Time(), "forward time"
-    TIME_BACKWARD = "time_backward", Time(), "backward time"
-    PEAKMEM_FORWARD = "peakmem_forward", AllocatorPeak(), "forward allocator"
-    PEAKMEM_BACKWARD = "peakmem_backward", AllocatorPeak(), "backward allocator"
-    PEAKMEM_TOTAL_FORWARD = "peakmem_total_forward", TotalPeak(), "forward memory"
-    PEAKMEM_TOTAL_BACKWARD = "peakmem_total_backward", TotalPeak(), "backward memory"
-    LEAK = "leak", Leak(), "leak per call"
-    FIRST_CALL = "first_call", FirstCall(), "first call"
-    TRACK = "track", Tracked(), "tracked value"
+    TIME_FORWARD = "time_forward", meters.load("time:Time"), "forward time"
+    TIME_BACKWARD = "time_backward", meters.load("time:Time"), "backward time"
+    PEAKMEM_FORWARD = "peakmem_forward", meters.load("peaks:AllocatorPeak"), "forward allocator"
+    PEAKMEM_BACKWARD = "peakmem_backward", meters.load("peaks:AllocatorPeak"), "backward allocator"
+    PEAKMEM_TOTAL_FORWARD = "peakmem_total_forward", meters.load("peaks:TotalPeak"), "forward memory"
+    PEAKMEM_TOTAL_BACKWARD = "peakmem_total_backward", meters.load("peaks:TotalPeak"), "backward memory"
+    LEAK = "leak", meters.load("leak:Leak"), "leak per call"
+    FIRST_CALL = "first_call", meters.load("time:FirstCall"), "first call"
+    TRACK = "track", meters.load("tracked:Tracked"), "tracked value"
 
     def __new__(cls, name: str, meter: Meter | None = None, words: str = "") -> Self:
         member = str.__new__(cls, name)
@@ -47,7 +45,7 @@ class Metric(StrEnum):
     @property
     def is_time(self) -> bool:
         """Whether it is the time of a warmed-up pass."""
-        return self.meter.sampling is Sampling.TURNS
+        return self.meter.takes_turns
 
     @property
     def is_backward(self) -> bool:
@@ -55,7 +53,7 @@ class Metric(StrEnum):
 
     @property
     def total(self) -> "Metric | None":
-        """For the allocator's share of a peak, the metric of the whole."""
+        """The metric of the whole peak, if this one is the allocator's share of it."""
         return Metric.__members__.get(self.name.replace("PEAKMEM_", "PEAKMEM_TOTAL_")) if "peakmem" in self else None
 
     @property
@@ -64,14 +62,30 @@ class Metric(StrEnum):
         return self.value if self.startswith(("time_", "peakmem_")) else f"track_{self}"
 
 
-METERED_METRICS = tuple(metric for metric in Metric if metric is not Metric.TRACK)  # that one needs a user's code
+METERED_METRICS = tuple(metric for metric in Metric if not metric.meter.is_read_by_the_case)
 USUAL_METRICS = tuple(metric for metric in Metric if metric.meter.is_usual)
+TRACKED_METRICS = tuple(metric for metric in Metric if metric.meter.is_usual or metric.meter.is_tracked)
+PASS_TIMES = (Metric.TIME_FORWARD, Metric.TIME_BACKWARD)
 
 
 class Status(StrEnum):
     OK = "ok"
     SKIPPED = "skipped"
     FAILED = "failed"
+
+
+class Reason(StrEnum):
+    """Why there is no number, for programs. The words beside it are for people, and may change."""
+
+    UNKNOWN_OPERATOR = "unknown_operator"
+    DOES_NOT_FIT = "does_not_fit"  # an input, an attribute or a shape that the operator or the model does not take
+    NO_GRADIENT = "no_gradient"
+    UNSUPPORTED = "unsupported"  # by the build, the device, the dtype or the machine
+    OUT_OF_MEMORY = "out_of_memory"
+    NOT_FINITE = "not_finite"
+    HUNG = "hung"
+    CRASHED = "crashed"
+    RAISED = "raised"
 
 
 @dataclass(frozen=True)
@@ -87,7 +101,7 @@ class Conditions:
         return variables.inherited(tune_malloc=self.tune_malloc) if self.env is None else self.env
 
     def with_variables(self, *layers: Mapping[str, str]) -> "Conditions":
-        """With these added to its own, which it then carries to any host."""
+        """The conditions with these variables added, which they then carry to any host."""
         return replace(self, env=variables.merged(self.variables, *layers))
 
     @property
@@ -127,6 +141,11 @@ class NoResult:
 
     status: Status
     reason: str
+    code: Reason | None = None
+
+    def __post_init__(self) -> None:
+        if self.code is None and (code := code_in(self.reason)):
+            object.__setattr__(self, "code", Reason(code))
 
 
 @dataclass(frozen=True)
@@ -156,6 +175,3 @@ def parse_dtype(text: str) -> str:
     if name not in RUN_DTYPES:
         raise BadInput(f'no dtype "{text}": use {", ".join(RUN_DTYPES)}.{suggestion(text, RUN_DTYPES)}')
     return name
-
-
-Gap, Lane = NoResult, Cores  # their released names

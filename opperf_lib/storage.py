@@ -4,17 +4,23 @@ Each kind of record has its own version, the default of its field `format`. A ki
 moved has a function `upgrade`, which takes the data of one version to that of the next.
 """
 
+import functools
+import logging
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import inspect
 
-from opperf_lib import files
 from opperf_lib.errors import BadInput, suggestion
 from opperf_lib.records import FORMAT
+from opperf_lib.system import files
+
+log = logging.getLogger(__name__)
 
 MOST_BYTES = 50 * files.MEGABYTE
+_UNKNOWN_WORD = "Invalid enum value"  # msgspec has no other way to tell
 
 Record = TypeVar("Record")
 
@@ -48,6 +54,8 @@ def convert(data: object, kind: type[Record], path: Path) -> Record:
     try:
         return msgspec.convert(data, kind)
     except (msgspec.ValidationError, BadInput) as error:
+        if str(error).startswith(_UNKNOWN_WORD):  # a metric, a verdict or a reason that a later version has added
+            raise NewerFormat(f"{path}: written by a newer opperf ({error}). Upgrade to read it.") from None
         raise BadInput(f"{path}: {str(error).rstrip('.')}.") from None
 
 
@@ -60,8 +68,23 @@ def load(path: Path, kind: type[Record]) -> Record:
     return convert(data, kind, path)
 
 
+def load_each(paths: Iterable[Path], kind: type[Record]) -> Iterator[tuple[Path, Record]]:
+    """A newer opperf's file is passed over, with a warning."""
+    for path in sorted(paths):
+        try:
+            yield path, load(path, kind)
+        except NewerFormat as error:
+            report_newer(str(error))
+
+
+@functools.cache
+def report_newer(message: str) -> None:
+    """Warns once for each file, however often it is met."""
+    log.warning("%s It is left as it is.", message)
+
+
 def check_keys(data: object, kind: object, prefix: str) -> None:
-    """For what people type: msgspec passes over a key that a dataclass lacks, and so would hide a typing mistake."""
+    """msgspec passes over a key that a dataclass lacks, and so would hide a mistake in what people type."""
     _check_keys(data, inspect.type_info(kind), prefix)
 
 

@@ -18,7 +18,7 @@ def some(names: Iterable[str], most: int = 4) -> str:
 
 
 def amount(value: float, unit: str) -> str:
-    """To three digits. A unit other than seconds and bytes has no prefixes."""
+    """An amount has three digits. A unit other than seconds and bytes has no prefixes."""
     scales, rounded = _SCALES.get(unit, ((1, unit),)), float(f"{value:.3g}")
     scale, symbol = next((one for one in scales if abs(rounded) >= one[0]), scales[-1])
     return f"{rounded / scale:g} {symbol}".strip()

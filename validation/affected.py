@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from opperf_lib import catalog
+from opperf_lib.affected.choosing import CaseIndex
+from opperf_lib.affected.source_map import SourceMap
 from opperf_lib.builds.releases import release_build
-from opperf_lib.compare.affected import CaseIndex
-from opperf_lib.compare.source_map import SourceMap
 from opperf_lib.records import Conditions
 
 _RELEASES = ("1.9.1", "2.0.0b1")

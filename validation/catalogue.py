@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from opperf_lib.archive import results
 from opperf_lib.builds.releases import RELEASES
-from opperf_lib.history import results
 from validation.commands import call, configure, report, workspace
 
 _THREADED = ("dot/1024x1024", "tanh/1024x1024")

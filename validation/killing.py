@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from opperf_lib.history import journal, results
+from opperf_lib.archive import note_files, results, verdict_files
 from validation.commands import PROGRAMS, call, workspace
 from validation.stand_ins.repository import MxnetShaped
 
@@ -88,8 +88,8 @@ def _stored(folder: Path) -> set[object]:
             for series, point in one.points.items()
             if point.value is not None
         ),
-        *((one.base, one.head, one.judged_at) for one in journal.all_verdicts(where)),
-        *(notes.commit for _, notes in journal.all_notes(where)),
+        *((one.base, one.head, one.judged_at) for one in verdict_files.all_verdicts(where)),
+        *(notes.commit for _, notes in note_files.all_notes(where)),
         *results.listed_series(where),
     }
 

@@ -8,8 +8,9 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from opperf_lib import catalog, messages
+from opperf_lib import catalog
 from opperf_lib.builds.releases import release_build
+from opperf_lib.protocol import messages
 from opperf_lib.records import Conditions, Metric
 from opperf_lib.runner.pool import WorkerPool
 from validation.commands import call, report, workspace

@@ -14,16 +14,17 @@ from typing import Any
 from asv.commands.publish import Publish
 
 from opperf_lib import catalog
+from opperf_lib.archive import results, verdict_files
+from opperf_lib.asv_adapter import publishing
+from opperf_lib.asv_adapter.patches.wrapping import wrap
+from opperf_lib.asv_adapter.session import asv_config, session
 from opperf_lib.builds.git import git
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.verdicts import Verdict
-from opperf_lib.history import journal, results
 from opperf_lib.records import BuildInfo, Conditions
 from opperf_lib.runner.machine import this_machine
 from opperf_lib.runner.plan import Plan
-from opperf_lib.tracking import patches, publishing
-from opperf_lib.tracking.session import asv_config, session
-from opperf_lib.tracking.workspace import Workspace
+from opperf_lib.workspace.workspace import Workspace
 from validation.commands import call, workspace
 
 _REVISIONS = 1000
@@ -34,7 +35,7 @@ def long_history(scratch: Path) -> Iterator[str]:
     space = simulate(scratch, _REVISIONS)
     asv_seconds = []
 
-    @patches.wrap(Publish, "run")
+    @wrap(Publish, "run")
     def timed(run: Any, *args: Any, **kwargs: Any) -> None:
         start = time.monotonic()
         run(*args, **kwargs)
@@ -133,13 +134,13 @@ def simulate(
                 memory_floor=0,
                 results=tuple(found.values()),
             )
-            verdicts = journal.StoredComparison(
+            verdicts = verdict_files.StoredComparison(
                 base=base.hash,
                 head=head.hash,
                 environment=space.environment,
-                span=journal.Span.STEP,
+                span=verdict_files.Span.STEP,
                 judged_at=head.date,
                 comparison=comparison,
             )
-            journal.save_verdicts(space.results_dir, verdicts)
+            verdict_files.save_verdicts(space.results_dir, verdicts)
     return space

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from opperf_lib.archive import stored_standings
+from opperf_lib.archive.standings import Entry, State
 from opperf_lib.builds.releases import release_build
-from opperf_lib.history import status
-from opperf_lib.history.ledger import Entry, State
-from opperf_lib.tracking.workspace import Workspace
+from opperf_lib.workspace.workspace import Workspace
 from validation.commands import call, report, workspace
 from validation.stand_ins.wheels import small_wheel
 
@@ -89,7 +89,7 @@ def _add_wheel(folder: Path, at: int) -> None:
 
 def _alarms(folder: Path) -> list[Entry]:
     space = Workspace.require(folder)
-    entries = status.read(space.results_dir, space.history, ())
+    entries = stored_standings.read(space.results_dir, space.history, ())
     return [entry for entry in entries if entry.state is not State.IMPROVED and not entry.is_broken]
 
 

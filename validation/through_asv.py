@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from opperf_lib import catalog
-from opperf_lib.builds.releases import history, release_build
-from opperf_lib.history import results
+from opperf_lib.archive import results
+from opperf_lib.builds.histories.published import history
+from opperf_lib.builds.releases import release_build
 from opperf_lib.records import Conditions
 from validation.commands import call, workspace
 

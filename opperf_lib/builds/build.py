@@ -9,7 +9,7 @@ from pathlib import Path
 import opperf_lib
 from opperf_lib.builds import cache
 from opperf_lib.records import Conditions, Cores
-from opperf_lib.variables import SET_BY_THREADS, is_setting
+from opperf_lib.system.variables import SET_BY_THREADS, is_setting
 
 # glibc hands memory back to the kernel and faults it in again, by rules that shift with the
 # smallest change of layout. That made backward passes differ twofold between equal builds.

@@ -12,8 +12,8 @@ from pathlib import Path
 import filelock
 import platformdirs
 
-from opperf_lib import deadline
-from opperf_lib.files import write_whole
+from opperf_lib.system import deadline
+from opperf_lib.system.files import write_whole
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def hold(lock_file: Path, waiting_for: str) -> Iterator[None]:
 
 
 def hold_machine() -> contextlib.AbstractContextManager[None]:
-    """Held to measure and to compile, since either would disturb another run's timings."""
+    """This lock is held to measure and to compile, since either would disturb another run's timings."""
     return hold(root() / "machine.lock", "measuring or compiling")
 
 

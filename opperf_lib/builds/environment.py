@@ -34,7 +34,7 @@ def pip(python: Path, arguments: list[str | Path], purpose: str) -> None:
 
 
 def install_alone(python: Path, requirement: str | Path, folder: Path, purpose: str) -> None:
-    """Without its dependencies: each MXNet wheel declares a range of numpy that it does not run with."""
+    """Dependencies are left out, since each MXNet wheel declares a range of numpy that it does not run with."""
     pip(
         python,
         ["install", "--no-deps", "--only-binary", ":all:", "--compile", "--target", folder, requirement],

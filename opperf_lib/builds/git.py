@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from opperf_lib import deadline
 from opperf_lib.builds import cache
 from opperf_lib.errors import BadInput, CannotMeasure, suggestion
+from opperf_lib.system import deadline
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from opperf_lib.builds import environment, releases, requirements, wheels
+from opperf_lib.builds import cache, environment, releases, requirements, wheels
 from opperf_lib.builds.build import Build
 from opperf_lib.builds.git import Repository
 from opperf_lib.builds.histories.base import History
@@ -80,13 +80,20 @@ class Locator:
         if word in releases.RELEASES:
             return releases.release_build(word)
         if not _is_on_disk(path := Path(word)):
-            return requirements.requirement_build(word)
-        if path.is_file():
-            return wheels.wheel_build(path)
-        return Build(word, environment.measuring_python(), (_package_in(path) or path).resolve())
+            build = requirements.requirement_build(word)
+        elif path.is_file():
+            build = wheels.wheel_build(path)
+        else:
+            return Build(word, environment.measuring_python(), (_package_in(path) or path).resolve())
+        cache.trim_builds(self.recipe.cache_gb)
+        return build
 
     def name(self, word: str) -> str:
         return word[:8] if self._commit(word) == word else word
+
+    def word_for(self, name: str, commit: str | None) -> str:
+        """The word that gives a revision's build again."""
+        return commit if commit and self.revisions.has_real_commits else name
 
     def fork_point(self, base: str, head: str) -> str:
         """Where `head` left `base`, under the name of either if it is one of them."""

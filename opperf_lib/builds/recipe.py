@@ -11,9 +11,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from opperf_lib import host
 from opperf_lib.builds import cache
 from opperf_lib.errors import BadInput, CannotMeasure
+from opperf_lib.system import host
 
 log = logging.getLogger(__name__)
 

@@ -2,13 +2,10 @@
 
 import platform
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 from opperf_lib.builds import cache, environment
 from opperf_lib.builds.build import Build
-from opperf_lib.builds.git import Repository, git
-from opperf_lib.builds.wheels import wheel_build as wheel_build  # released under this module
 from opperf_lib.errors import CannotMeasure
 
 
@@ -43,22 +40,6 @@ def release_build(tag: str) -> Build:
         environment.install_alone(python, wanted, folder, f"fetch MXNet {tag}")
 
     return Build(tag, python, cache.entry("releases", tag, fetch) / "mxnet")
-
-
-def history() -> Repository:
-    """One commit for each release. Authors and dates are fixed, so the hashes are too."""
-
-    def create(folder: Path) -> None:
-        stream = ""
-        for release in RELEASES.values():
-            stamp = int(datetime.fromisoformat(f"{release.built}T00:00:00+00:00").timestamp())
-            message = f"MXNet {release.tag}"
-            stream += f"commit refs/heads/main\ncommitter opperf <> {stamp} +0000\ndata {len(message)}\n{message}\n"
-            stream += f"reset refs/tags/{release.tag}\nfrom refs/heads/main\n\n"
-        git("init", "--quiet", "--bare", "--object-format=sha1", "--initial-branch=main", "--template=", folder)
-        git("-C", folder, "fast-import", "--quiet", input=stream.encode())
-
-    return Repository(cache.entry("histories", cache.digest(RELEASES), create))
 
 
 def check_platform(system: str, processor: str) -> None:

@@ -34,7 +34,7 @@ def is_of_workspace(path: str, folder: str) -> bool:
 
 
 def library_inputs(paths: Iterable[str], recipe: Recipe) -> list[str]:
-    """Those of a commit's files that may change its library."""
+    """The files of a commit that may change its library."""
     listed = list(paths)
     workspaces = [path.removesuffix("/asv.conf.json") for path in listed if path.endswith("/asv.conf.json")]
 

@@ -1,8 +1,10 @@
 """A pip requirement as a build, such as mxnet-mkl==1.6.0."""
 
 import functools
+import hashlib
 import re
-import time
+import shutil
+import tempfile
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -39,13 +41,34 @@ def is_address(word: str) -> bool:
 
 def download(word: str) -> Path:
     """The wheel that pip chooses. Unless it is pinned, each run asks pip again."""
+    if not is_pinned(word):
+        return _download_anew(word, cache.root())
+    return _wheel_in(cache.entry("downloads", cache.digest(word, None), functools.partial(_fetch, word)), word)
 
-    def fetch(folder: Path) -> None:
-        cache.log.info("Fetching %s", word)
-        options: list[str | Path] = ["--no-deps", "--only-binary", ":all:", "--dest", folder]
-        environment.pip(environment.measuring_python(), ["download", *options, word], f"fetch {word}")
 
-    folder = cache.entry("downloads", cache.digest(word, None if is_pinned(word) else _this_run()), fetch)
+@functools.cache
+def _download_anew(word: str, root: Path) -> Path:
+    """The wheel is kept by its content, so that the cache holds one copy however often it is fetched."""
+    root.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=root) as scratch:
+        _fetch(word, Path(scratch))
+        fetched = _wheel_in(Path(scratch), word)
+        with fetched.open("rb") as stream:
+            key = cache.digest(fetched.name, hashlib.file_digest(stream, "sha256").hexdigest())
+
+        def keep(folder: Path) -> None:
+            shutil.move(fetched, folder)
+
+        return cache.entry("downloads", key, keep) / fetched.name
+
+
+def _fetch(word: str, folder: Path) -> None:
+    cache.log.info("Fetching %s", word)
+    options: list[str | Path] = ["--no-deps", "--only-binary", ":all:", "--dest", folder]
+    environment.pip(environment.measuring_python(), ["download", *options, word], f"fetch {word}")
+
+
+def _wheel_in(folder: Path, word: str) -> Path:
     if found := next(folder.glob("*.whl"), None):
         return found
     raise BadInput(f"{word} gives no wheel for this machine.")
@@ -57,8 +80,3 @@ def requirement_build(word: str) -> Build:
         return wheels.installed_build(wheels.read_wheel(path), path, word)
     except BadInput as error:
         raise BadInput(str(error).replace(str(path), word)) from None
-
-
-@functools.cache
-def _this_run() -> int:
-    return time.time_ns()

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from opperf_lib import deadline, host
+from opperf_lib.system import deadline, host
 
 # A build tool's children would go on compiling, so a shell stays behind to end the whole group.
 _SUPERVISOR = 'trap "kill -KILL 0" TERM; "$@" & wait $!'

@@ -42,7 +42,7 @@ class Wheel:
 
     @property
     def order(self) -> tuple[Version, int, str, int]:
-        """As pip orders wheels, except that a commit's hash says nothing of which came first."""
+        """Wheels sort as pip sorts them, except that a commit's hash says nothing of which came first."""
         local = ".".join(part for part in _local_parts(self.version) if not _COMMIT_PART.fullmatch(part))
         public = Version(self.version).public
         suffix = self.build_tag.lstrip("0123456789")

@@ -21,7 +21,7 @@ def argument_of(input_name: str) -> str:
 
 
 def gathered(inputs: Mapping[str, Value]) -> dict[str, Value | list[Value]]:
-    """By argument, so that the members of a list are together again."""
+    """Groups the inputs by argument, so that the members of a list are together again."""
     return {
         argument: inputs[argument]
         if argument in inputs

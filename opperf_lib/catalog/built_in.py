@@ -24,6 +24,7 @@ from opperf_lib.catalog.categories.sampling import RANDOM
 from opperf_lib.catalog.categories.sparse import SPARSE
 from opperf_lib.catalog.categories.vision import CONTRIB_VISION, IMAGE
 from opperf_lib.catalog.categories.windows import CONVOLUTION, DECONVOLUTION, POOLING
+from opperf_lib.catalog.kinds import OPERATOR
 
 CATEGORIES = (
     *ND_CATEGORIES, SPARSE,
@@ -34,7 +35,7 @@ CATEGORIES = (
 USER_CATEGORY = "user"
 
 CASES = {case.label: case for category in CATEGORIES for case in category.cases}
-OPERATORS = frozenset(case.operator for case in CASES.values() if case.kind == "operator")
+OPERATORS = frozenset(case.operator for case in CASES.values() if case.kind == OPERATOR)
 _CATEGORY_NAMES = {case.label: category.name for category in CATEGORIES for case in category.cases}
 
 

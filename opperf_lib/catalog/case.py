@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
+from opperf_lib.catalog.kinds import KINDS, OPERATOR
 from opperf_lib.records import METERED_METRICS, Metric
 
 Shape = tuple[int, ...]
@@ -93,8 +95,18 @@ class Tensor:
         return "x".join(str(most) if least == most else f"{least}..{most}" for least, most in self.spans)
 
 
+class OwnBenchmark(NamedTuple):
+    """The user's own asv benchmark behind a case. asv finds and runs it without opperf's classes."""
+
+    name: str
+    combination: tuple[str, ...]
+    version: str
+
+
 @dataclass(frozen=True)
 class Case:
+    """Past binding, nothing asks a case's kind: a kind that differs overrides one of the properties below."""
+
     operator: str
     label: str
     inputs: Mapping[str, Tensor]
@@ -106,7 +118,7 @@ class Case:
     suite: Suite = Suite.FULL
     calls: int | None = None  # how often a model makes this call
     origin: str | None = None  # where a user defined it, for error messages
-    kind: str = "operator"  # which of `measure.kinds.KINDS` makes a workload of it
+    kind: str = OPERATOR  # which of `KINDS` makes a workload of it
     check_outputs: bool = True  # false where some of their values are undefined, as those of `np.empty` are
 
     def __hash__(self) -> int:
@@ -126,12 +138,12 @@ class Case:
 
     @property
     def brief(self) -> "Case":
-        """For a listing: without what a kind adds, such as a whole graph."""
+        """The case as a listing shows it, without what a kind adds, such as a whole graph."""
         return Case(**{one.name: getattr(self, one.name) for one in fields(Case)})
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
-        """All that it can give."""
+        """Every metric that the case can give."""
         return tuple(metric for metric in METERED_METRICS if self.backward or not metric.is_backward)
 
     @property
@@ -141,8 +153,55 @@ class Case:
 
     @property
     def least_threshold(self) -> float:
-        """For a case that is too noisy for the usual threshold."""
+        """A case that is too noisy for the usual threshold raises this."""
         return 0.0
+
+    @property
+    def may_share_process(self) -> bool:
+        """Whether it may be timed in a process that times other cases too."""
+        return KINDS[self.kind].shares_process and self.elements < LARGE_ELEMENTS
+
+    @property
+    def lead_of(self) -> str | None:
+        """The label of the case that gives the answer, if this one is only a lead to its cause."""
+        return None
+
+    @property
+    def raises_alarms(self) -> bool:
+        return self.lead_of is None
+
+    @property
+    def subject(self) -> str:
+        """What to call it where cases are named by their operators."""
+        return self.operator
+
+    @property
+    def graph_operators(self) -> frozenset[str] | None:
+        """The registered operators that it runs, if it is a graph of them."""
+        return None
+
+    @property
+    def is_rewritten(self) -> bool:
+        """Whether the build replaces its operators with fused or int8 ones."""
+        return False
+
+    @property
+    def own_benchmark(self) -> OwnBenchmark | None:
+        return None
+
+    @property
+    def follows_conditions(self) -> bool:
+        """Whether it takes the run's dtype and device. One that chooses its own runs once."""
+        return True
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The files that it reads while it runs, which must travel with it to another host."""
+        return ()
+
+    def with_files(self, copies: Mapping[Path, Path]) -> Self:
+        """The same case, reading these copies of its `files`."""
+        return self
 
 
 class Category:

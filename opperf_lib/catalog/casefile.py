@@ -12,13 +12,14 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta
 
-from opperf_lib import files
 from opperf_lib.catalog import arguments, shapes
 from opperf_lib.catalog import case as model
 from opperf_lib.catalog.case import Case, Domain, Layout, Shape, Tensor
+from opperf_lib.catalog.kinds import KINDS, OPERATOR
 from opperf_lib.catalog.labels import content_digest, content_label, operator_label, reserved_labels
 from opperf_lib.errors import BadInput, suggestion
 from opperf_lib.records import RUN_DTYPES
+from opperf_lib.system import files
 
 MOST_BYTES = 5 * files.MEGABYTE
 MOST_CASES = 10_000
@@ -69,6 +70,7 @@ class _InputEntry(msgspec.Struct):
 
 class _CaseEntry(msgspec.Struct):
     operator: _Word = None
+    kind: _Word = OPERATOR
     inputs: _Table = {}
     attrs: _Table = {}
     label: Annotated[str | None, Meta(description="text in quotes")] = None
@@ -156,6 +158,7 @@ def _case(given: object) -> Case:
         out=tuple(member for name in out for member in _receivers(name, inputs)),
         dtype=None if entry.dtype is None else _choice(entry.dtype, RUN_DTYPES, "dtype"),
         calls=entry.calls,
+        kind=_choice(entry.kind, [name for name, kind in KINDS.items() if kind.in_case_files], "kind"),
     )
     return replace(case, label=content_label(case) if entry.label is None else _label(entry.label, case))
 

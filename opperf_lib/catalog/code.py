@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeGuard
 
-from opperf_lib.catalog.case import Case, operator_of
+from opperf_lib.catalog.case import Case, OwnBenchmark, operator_of
 from opperf_lib.errors import BadInput
 from opperf_lib.records import Metric
 
@@ -30,7 +29,7 @@ class CodeCase(Case):
 
     @property
     def is_users(self) -> bool:
-        """Then its name gives its one metric, and `setup` runs again before every call, as in asv."""
+        """A user's benchmark has the one metric that its name gives, and `setup` runs before every call, as in asv."""
         return self.folder is not None
 
     @property
@@ -42,13 +41,12 @@ class CodeCase(Case):
         return self.metrics if self.is_users else ()
 
     @property
-    def asv_name(self) -> str:
-        """What asv's `--bench` is matched against."""
-        return _with_values(self.benchmark, self.combination)
+    def own_benchmark(self) -> OwnBenchmark | None:
+        return OwnBenchmark(self.benchmark, self.combination, self.version) if self.is_users else None
 
-
-def is_users_code(case: Case) -> TypeGuard[CodeCase]:
-    return isinstance(case, CodeCase) and case.is_users
+    @property
+    def follows_conditions(self) -> bool:
+        return not self.is_users
 
 
 def metric_of(benchmark: str) -> Metric:
@@ -62,15 +60,16 @@ def metric_of(benchmark: str) -> Metric:
 def label_of(benchmark: str, combination: Combination) -> str:
     """The class stands where another case has its operator: `mine.Serving/time_batch(8)`."""
     owner, _, method = benchmark.rpartition(".")
-    return _with_values(f"{owner or 'benchmarks'}/{method}", combination)
+    return with_values(f"{owner or 'benchmarks'}/{method}", combination)
 
 
-def _with_values(name: str, combination: Combination) -> str:
+def with_values(name: str, combination: Combination) -> str:
+    """asv's `--bench` is matched against a benchmark's name in this form."""
     return f"{name}({', '.join(combination)})" if combination else name
 
 
 def users_cases(folder: Path, benchmark: str, params: Sequence[Sequence[str]], version: str) -> Iterator[CodeCase]:
-    """One for each combination, in asv's order."""
+    """One case for each combination, in asv's order."""
     for combination in itertools.product(*params):
         label = label_of(benchmark, combination)
         yield CodeCase(
@@ -91,11 +90,11 @@ def has_users_code(folder: Path) -> bool:
 
 
 def matching(cases: Sequence[CodeCase], patterns: Iterable[str]) -> list[CodeCase]:
-    """Those that any of these `--bench` patterns finds. A pattern that finds none is a mistake."""
+    """The cases that any of these `--bench` patterns finds. A pattern that finds none is a mistake."""
     chosen: set[CodeCase] = set()
     for pattern in patterns:
         try:
-            found = {case for case in cases if re.search(pattern, case.asv_name)}
+            found = {case for case in cases if re.search(pattern, with_values(case.benchmark, case.combination))}
         except re.error as error:
             raise BadInput(f'--bench "{pattern}" is not a regular expression: {error}.') from None
         if not found:

@@ -35,7 +35,7 @@ class Coverage(NamespaceCoverage):
 
     @property
     def by_namespace(self) -> dict[str, NamespaceCoverage]:
-        """Those in which the build has any operator."""
+        """The coverage of each namespace in which the build has any operator."""
         every: dict[str, NamespaceCoverage] = {"nd": self, **self.namespaces}
         return {name: one for name, one in every.items() if one.covered or one.excluded or one.missing}
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from opperf_lib.catalog.case import Case, Domain, Layout, Tensor, operator_of
+from opperf_lib.catalog.kinds import OPERATOR
 
 _NOT_CONTENT = ("label", "origin", "suite", "calls", "backward")
 
@@ -36,7 +37,8 @@ def operator_label(operator: str) -> str:
 def content_label(case: Case) -> str:
     """The first shape and a digest of the rest, so that a changed case starts a new series."""
     tensors = [_label_fields(name, tensor) for name, tensor in case.inputs.items()]
-    content = json.dumps([tensors, dict(case.attrs), case.dtype, case.train, case.out], sort_keys=True)
+    kind = [] if case.kind == OPERATOR else [case.kind]
+    content = json.dumps([tensors, dict(case.attrs), case.dtype, case.train, case.out, *kind], sort_keys=True)
     digest = hashlib.sha256(content.lower().encode()).hexdigest()[:6]
     shape = next((f"{one.text}_" for one in case.inputs.values()), "")
     return f"{operator_label(case.operator)}/{shape}{digest}"
@@ -64,6 +66,15 @@ def content_digest(case: Case) -> str:
         "out": [name.lower() for name in case.out],
     }
     return hashlib.sha256(json.dumps(content, sort_keys=True, default=_as_json).encode()).hexdigest()[:8]
+
+
+def fingerprint(case: Case) -> str:
+    """Changes with anything that the case runs, the files that it reads and a user's code included."""
+    digest = hashlib.sha256(repr((case.label, content_digest(case), case.own_benchmark)).encode())
+    for file in case.files:
+        with file.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()[:16]
 
 
 def _fields_set(record: Any, leave_out: tuple[str, ...] = ()) -> dict[str, Any]:

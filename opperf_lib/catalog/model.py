@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from opperf_lib.catalog.case import Case, Tensor
+from opperf_lib.catalog.case import Case, Tensor, operator_of
 from opperf_lib.records import Metric
 
 MODEL = "model"  # stands where another case has its operator
@@ -35,9 +35,43 @@ class ModelCase(Case):
     def __hash__(self) -> int:
         return hash(self.label)
 
+    @property
+    def subject(self) -> str:
+        return self.label
 
+    @property
+    def graph_operators(self) -> frozenset[str]:
+        return self.operators
+
+    @property
+    def is_rewritten(self) -> bool:
+        return self.form is not Form.PLAIN
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return (self.weights,) if self.weights else ()
+
+    def with_files(self, copies: Mapping[Path, Path]) -> Self:
+        return replace(self, weights=self.weights and copies[self.weights])
+
+
+@dataclass(frozen=True, kw_only=True)
 class Layer(Case):
     """One of a model's calls, measured alone beside the whole graph. It is a lead, and raises no alarm."""
+
+    model: str = field(compare=False)  # the graph's label
+
+    def __hash__(self) -> int:
+        return hash(self.label)
+
+    @property
+    def lead_of(self) -> str:
+        return self.model
+
+
+def names_a_model(label: str) -> bool:
+    """Stored results have only their labels to tell by."""
+    return operator_of(label) == MODEL
 
 
 def model_case(
@@ -57,7 +91,7 @@ def is_fused_or_int8(operator: str) -> bool:
 
 
 def _operators_in(graph: Any) -> Iterator[str]:
-    """Those inside fused nodes and loops too."""
+    """The graph's operators, including those inside fused nodes and loops."""
     for node in graph["nodes"]:
         if node["op"] != "null":
             yield node["op"]

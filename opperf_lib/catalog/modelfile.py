@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from opperf_lib import files
 from opperf_lib.catalog import shapes
 from opperf_lib.catalog.case import Shape, Tensor
 from opperf_lib.catalog.model import Form, ModelCase, model_case
 from opperf_lib.errors import BadInput
 from opperf_lib.records import parse_dtype
+from opperf_lib.system import files
 
 MOST_BYTES = 100 * files.MEGABYTE
 MOST_NODES = 200_000

@@ -34,7 +34,7 @@ class Shard:
         return cls(int(match[1]), int(match[2]))
 
     def of(self, cases: Sequence[Case]) -> list[Case]:
-        """Dealt like shuffled cards, so that slow neighbours part and every machine deals alike."""
+        """Cases are dealt like shuffled cards, so that slow neighbours part and every machine deals alike."""
         shuffled = sorted(cases, key=lambda case: hashlib.sha256(case.label.encode()).digest())
         dealt = set(shuffled[self.number - 1 :: self.count])
         return [case for case in cases if case in dealt]
@@ -84,7 +84,7 @@ def picks(pattern: str, label: str) -> bool:
 
 
 def labels_for(pattern: str, labels: Collection[str]) -> list[str]:
-    """Those of these labels that `--op pattern` would choose."""
+    """The labels, among these, that `--op pattern` would choose."""
     try:
         return _labels(pattern, labels)
     except BadInput:

@@ -32,7 +32,7 @@ def sequence(inputs: Mapping[str, Tensor], most_shapes: int = MOST_SHAPES) -> li
     """The inputs of each call in turn, with fixed shapes; one call if no side is a range.
 
     Each range is covered evenly, in a shuffled order that is the same everywhere and for good.
-    Sides with the same range move together, so that inputs which must agree in a side do.
+    Figures with the same range move together, so that inputs which must agree in a side do.
     """
     spans = {span for tensor in inputs.values() for span in tensor.spans}
     length = min(most_shapes, max((most - least + 1 for least, most in spans), default=1))

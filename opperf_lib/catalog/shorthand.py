@@ -46,7 +46,7 @@ def large(chosen: Case) -> Case:
 
 
 def unchecked(chosen: Case) -> Case:
-    """For an operator that leaves some of its output unwritten."""
+    """Marks the case of an operator that leaves some of its output unwritten."""
     return replace(chosen, check_outputs=False)
 
 

@@ -33,7 +33,7 @@ def measure(name: str, case: Case, options: Options, function: Callable[..., Any
         return gap_of(error, options.conditions)
 
 
-def kernel_milliseconds(rows: Mapping[str, profiler.Row]) -> float:
+def kernel_milliseconds(rows: Mapping[str, profiler.OperatorTime]) -> float:
     return sum(row.total for name, row in rows.items() if not _HOUSEKEEPING.match(name)) / _TIMES_COUNTED
 
 

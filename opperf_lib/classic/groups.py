@@ -33,7 +33,7 @@ NEVER_BACKWARD = {
 
 
 def names_in(category: Category) -> list[str]:
-    """Those that this build has. An alias is a name of its own."""
+    """The group's operators that this build has. An alias is a name of its own."""
     names = {case.operator for case in category.cases}
     names |= {alias for alias, operator in ALIASES.items() if operator in names}
     return sorted((names | set(_ALSO_UNDER.get(category.name, ()))) & registry.registered_names())

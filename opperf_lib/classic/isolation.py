@@ -10,13 +10,13 @@ import sys
 from multiprocessing.connection import Connection
 from typing import cast
 
-from opperf_lib import host
 from opperf_lib.catalog.case import Case
 from opperf_lib.classic import figures
 from opperf_lib.classic.options import Options
 from opperf_lib.measure import memory
 from opperf_lib.records import NoResult, Status
-from opperf_lib.supervision import Supervised, receive
+from opperf_lib.system import host
+from opperf_lib.system.supervision import Supervised, receive
 
 _SECONDS_FOR_EACH_CALL = 120
 _MOST_SECONDS = 10**6  # that one wait can take

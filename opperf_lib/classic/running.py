@@ -75,7 +75,7 @@ def category_function(name: str, *categories: Category, order: Iterable[str] = P
 
 
 def inputs_of(case: Case) -> Record:
-    """As a record shows them, and as `run_performance_test` takes them."""
+    """The inputs as a record shows them, and as `run_performance_test` takes them."""
     shapes = {key: tensor.shape for key, tensor in case.inputs.items()}
     numbered = [shapes.pop(key) for key in list(shapes) if re.fullmatch(r"args\d+", key)]
     return {**({"args": numbered} if numbered else {}), **shapes, **case.attrs}

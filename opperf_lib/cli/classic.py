@@ -5,19 +5,20 @@ import subprocess
 
 import click
 
+from opperf_lib.api.keywords import OfRepository
+from opperf_lib.api.request import UserRequest
 from opperf_lib.builds import cache
 from opperf_lib.cli import options
 from opperf_lib.report import progress
-from opperf_lib.request import UserRequest
 
 
 @click.command("classic", context_settings={"ignore_unknown_options": True}, add_help_option=False)
 @click.option("--build", metavar="BUILD")
-@options.repo
+@options.of(OfRepository)
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def classic_command(build: str | None, repo: str | None, arguments: tuple[str, ...]) -> int:
     """OpPerf's command line, on the installed MXNet or on --build."""
-    request = UserRequest(repo=repo)
+    request = UserRequest({"repo": repo})
     with contextlib.ExitStack() as held:
         with progress.shown():
             found = request.locator.build(request.build_or_default(build))

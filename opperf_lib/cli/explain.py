@@ -5,31 +5,15 @@ from typing import Any
 import click
 
 from opperf_lib import api
+from opperf_lib.api.keywords import Comparing
 from opperf_lib.cli import options
-from opperf_lib.cli.request import Destination
-from opperf_lib.explain.explaining import MOST_EXPLAINED
+from opperf_lib.cli.destination import Destination
 
 
 @click.command("explain")
 @click.argument("base")
 @click.argument("head", required=False)
-@options.cases
-@options.measuring
-@options.sides
-@options.judging
-@click.option(
-    "--most",
-    type=int,
-    default=MOST_EXPLAINED,
-    metavar="N",
-    help=f"How many changes to explain; default {MOST_EXPLAINED}.",
-)
-@click.option(
-    "--callgrind/--no-callgrind",
-    default=True,
-    help="Without hardware counters, count instructions with valgrind, which takes up to a minute; the default.",
-)
-@options.repo
+@options.of(Comparing, api.explain)
 @options.reports()
 def explain_command(base: str, head: str | None, **given: Any) -> None:
     """Say why HEAD is slower, faster or larger than BASE.

@@ -6,10 +6,13 @@ from pathlib import Path
 
 import click
 
-from opperf_lib.cli import options, progress
+from opperf_lib.api.keywords import OfRepository
+from opperf_lib.cli import options
 from opperf_lib.errors import BadInput
-from opperf_lib.tracking import config, scaffold, updating, workflows
-from opperf_lib.tracking.workspace import Workspace
+from opperf_lib.report import progress
+from opperf_lib.scaffolding import scaffold, updating, workflows
+from opperf_lib.workspace import config
+from opperf_lib.workspace.workspace import Workspace
 
 _PAGES = 'commit these files, and in the repository\'s settings set the source of Pages to "GitHub Actions".'
 _ABOUT_SCHEDULES = (
@@ -29,7 +32,7 @@ _ABOUT_MEMORY = (
 @click.option(
     "--requirements", metavar="FILE", type=click.Path(path_type=Path), help="Track the pip requirements in this file."
 )
-@options.repo
+@options.of(OfRepository)
 @click.option("--branch", metavar="NAME", help="Default: the remote's default branch, else the current one.")
 @click.option("--github", is_flag=True, help="Run in your fork: track it, and write its workflows too.")
 @click.option("--runner", metavar="LABEL", help=f"Where the workflows run. Default: {workflows.DEFAULT_RUNNER}.")

@@ -5,15 +5,14 @@ from typing import Any
 import click
 
 from opperf_lib import api
+from opperf_lib.api.keywords import Measuring, OfCases, OfRepository
 from opperf_lib.cli import options
-from opperf_lib.cli.request import Destination
-from opperf_lib.runner.run import DEFAULT_BUDGET
+from opperf_lib.cli.destination import Destination
 
 
 @click.command("list")
-@options.cases
+@options.of(OfCases, OfRepository)
 @click.option("--build", metavar="BUILD", help="The build that infers a model's shapes.")
-@options.repo
 @options.reports("toml")
 def list_command(build: str | None, **given: Any) -> None:
     """List the chosen cases, or save them as a case file."""
@@ -22,7 +21,7 @@ def list_command(build: str | None, **given: Any) -> None:
 
 @click.command("coverage")
 @click.argument("build", required=False)
-@options.repo
+@options.of(OfRepository)
 @options.reports()
 def coverage_command(build: str | None, **given: Any) -> None:
     """Check a build's operators against the catalogue."""
@@ -31,20 +30,11 @@ def coverage_command(build: str | None, **given: Any) -> None:
 
 @click.command("run")
 @click.argument("build", required=False)
-@options.cases
-@options.measuring
-@click.option(
-    "--budget",
-    type=options.duration,
-    default=DEFAULT_BUDGET,
-    help=f"Sampling time for each timing; default {DEFAULT_BUDGET * 1000:g}ms.",
-)
-@options.repo
-@options.cluster
+@options.of(Measuring, api.run)
 @options.reports("junit")
-def run_command(build: str | None, budget: float, **given: Any) -> None:
+def run_command(build: str | None, **given: Any) -> None:
     """Measure one build's times and memory.
 
     The default BUILD is the tip of a source workspace, else the installed MXNet, else 1.9.1.
     """
-    Destination.take_from(given).deliver_from(lambda: api.run(build, budget=budget, progress=True, **given))
+    Destination.take_from(given).deliver_from(lambda: api.run(build, progress=True, **given))

@@ -7,24 +7,17 @@ from typing import Any
 import click
 
 from opperf_lib import api
+from opperf_lib.api.keywords import Comparing, Judging
 from opperf_lib.cli import options
-from opperf_lib.cli.request import Destination
-from opperf_lib.compare import gate
+from opperf_lib.cli.destination import Destination, exit_code
 
 
 @click.command("compare")
 @click.argument("base")
 @click.argument("head", required=False)
-@options.cases
-@click.option("--affected", is_flag=True, help="Only the operators that the diff touches.")
-@options.measuring
-@options.sides
-@options.judging
+@options.of(Comparing, api.compare)
 @options.fail_on
-@click.option("--explain", is_flag=True, help="Also say why, for the worst few regressions.")
 @click.option("--build-only", is_flag=True, help="Stop once both builds are in the cache.")
-@options.repo
-@options.cluster
 @options.reports("junit")
 def compare_command(base: str, head: str | None, fail_on: Collection[str], build_only: bool, **given: Any) -> int:
     """Judge HEAD against BASE, measured in pairs.
@@ -39,17 +32,13 @@ def compare_command(base: str, head: str | None, fail_on: Collection[str], build
         api.build_both(base, head, progress=True, **given)
         return 0
     report = destination.deliver_from(lambda: api.compare(base, head, progress=True, **given))
-    return int(bool(gate.failures(report, fail_on)))
+    return exit_code(report, fail_on)
 
 
 @click.command("bisect")
 @click.argument("good")
 @click.argument("bad")
-@options.cases
-@options.measuring
-@options.judging
-@click.option("--explain/--no-explain", default=True, help="End by saying why that commit is worse; the default.")
-@options.repo
+@options.of(Judging, api.bisect)
 @options.reports("junit")
 def bisect_command(good: str, bad: str, **given: Any) -> None:
     """Find the commit that made a case worse.
@@ -70,4 +59,4 @@ def merge_command(files: tuple[Path, ...], fail_on: Collection[str], **given: An
     Given one whole report, it turns that into another format.
     """
     report = Destination.take_from(given, fail_on).deliver_from(lambda: api.merge(*files))
-    return int(isinstance(report, api.Comparison) and bool(gate.failures(report, fail_on)))
+    return 0 if isinstance(report, api.RunReport) else exit_code(report, fail_on)

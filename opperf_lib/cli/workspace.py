@@ -8,19 +8,16 @@ from typing import Any
 import click
 
 from opperf_lib import api
+from opperf_lib.api.keywords import OfCases, OfMetrics
 from opperf_lib.cli import options
-from opperf_lib.cli.init import init_command as init_command  # released under this module
-from opperf_lib.cli.request import Destination
+from opperf_lib.cli.destination import Destination, exit_code
 from opperf_lib.errors import BadInput
-from opperf_lib.tracking.workspace import Workspace
+from opperf_lib.workspace.workspace import Workspace
 
 
 @click.command("track")
 @click.argument("revisions", required=False)
-@options.cases
-@options.metrics
-@click.option("--steps", type=click.IntRange(min=1), metavar="N", help="At most N of the revisions, evenly spaced.")
-@click.option("--max-time", type=options.duration, help="Stop after this long, as in 5h, and publish what there is.")
+@options.of(OfCases, OfMetrics, api.track)
 @click.option("--check", is_flag=True, help="Exit 1 on a new finding, and 3 if nothing could be judged.")
 @options.fail_on
 @options.reports("junit")
@@ -32,12 +29,7 @@ def track_command(revisions: str | None, check: bool, fail_on: Collection[str], 
     """
     destination = Destination.take_from(given, fail_on)
     report = api.track(revisions, on_report=destination.deliver, progress=True, **given)
-    try:
-        if check or fail_on:
-            api.check(report, fail_on=fail_on)
-    except api.CheckFailed:
-        return 1
-    return 0
+    return exit_code(report, fail_on) if check or fail_on else 0
 
 
 @click.command("serve")

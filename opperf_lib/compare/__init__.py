@@ -1,1 +1,1 @@
-"""Paired comparison of two builds: pairing, statistics, verdicts and bisection."""
+"""Paired comparison of two sides: pairing, statistics, verdicts and findings."""

@@ -1,5 +1,6 @@
 """Slowdowns and removals that a maintainer has agreed to."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -25,7 +26,7 @@ class Acceptance:
         if self.up_to == "broken":
             within = result.verdict is Verdict.BROKEN
         else:
-            within = result.verdict is Verdict.WORSE and result.ratio is not None and result.ratio <= self.up_to
+            within = result.verdict is Verdict.WORSE and (result.worsening or math.inf) <= self.up_to
         return within and self.names(result, labels)
 
     def names(self, result: Result, labels: Collection[str] = ()) -> bool:
@@ -64,5 +65,5 @@ def _remarks(entry: Acceptance, results: Sequence[Result], labels: Collection[st
     for result in results:
         if result.is_alarm and entry.names(result, labels):
             allowed = f'The accept entry "{entry.case}" allows up to {entry.up_to}'
-            found = f"{result.ratio:.5g}" if result.ratio else "broken"
+            found = f"{result.worsening:.5g}" if result.worsening else "broken"
             yield f"{allowed}, and {result.case} ({result.metric}) is {found}."

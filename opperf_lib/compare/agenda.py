@@ -43,14 +43,16 @@ class Agenda:
             with_outputs = which_pass not in self._examined or first.is_suspect
             self._examined.add(which_pass)
             # So a change, or a failure, is always followed up in processes that no other case has touched.
-            is_calm = not with_outputs and all(one.metric.is_time and one.looks_unchanged for one in undecided)
+            is_calm = not with_outputs and all(
+                one.metric.meter.takes_turns and one.looks_unchanged for one in undecided
+            )
             is_screened = len(first.observations) >= PAIRS_TO_ALARM and (has_time_for_forks or not is_calm)
             return Visit(
                 [one.metric for one in undecided],
                 with_outputs,
                 may_share=is_calm and not is_screened,
-                forks=_MOST_FORKS if is_screened and first.metric.is_time and not with_outputs else 1,
-                copies_code=is_screened and first.metric.is_time,
+                forks=_MOST_FORKS if is_screened and first.metric.meter.takes_turns and not with_outputs else 1,
+                copies_code=is_screened and first.metric.meter.takes_turns,
                 precision=first.rules.least_deviation,
             )
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+from opperf_lib.catalog.model import names_a_model
 from opperf_lib.compare.explanation import Explanation
 from opperf_lib.compare.verdicts import Verdict
-from opperf_lib.records import FORMAT, BuildInfo, Conditions, Metric
+from opperf_lib.records import FORMAT, BuildInfo, Conditions, Metric, NoResult, Reason, Status
 from opperf_lib.runner.plan import ReportHeader
 
 
@@ -29,6 +30,8 @@ class Result:
     elements: int = 0
     calls: int | None = None
     is_lead: bool = False  # a model's layer, measured alone: the whole graph gives the answer
+    lead_of: str | None = None  # the label of that graph
+    reason_code: Reason | None = None
     intermittent: str | None = None  # how often, and how, a side failed that also ran
     # Of each pair in which both sides gave a number: the base's and the head's, and for a time the
     # log ratio, the number of turns and their scatter. More pairs can be added to these later.
@@ -36,10 +39,32 @@ class Result:
     pair_estimates: tuple[tuple[float, int, float], ...] = ()
     pair_forks: tuple[int, ...] = ()  # behind each estimate; left out where each had one
 
+    def __post_init__(self) -> None:
+        if self.reason and self.reason_code is None:
+            object.__setattr__(self, "reason_code", NoResult(Status.SKIPPED, self.reason).code)
+
     @property
     def size_interval(self) -> tuple[float, float] | None:
         """What to show beside the ratio. Older reports have only the interval that the verdict rests on."""
         return self.interval_95 or self.interval
+
+    @property
+    def higher_is_worse(self) -> bool:
+        return self.metric.meter.higher_is_worse
+
+    @property
+    def worsening(self) -> float | None:
+        """The ratio, turned so that above 1 is worse."""
+        return self.ratio if self.higher_is_worse or not self.ratio else 1 / self.ratio
+
+    @property
+    def worsening_interval(self) -> tuple[float, float] | None:
+        ends = self.size_interval
+        return ends if self.higher_is_worse or not ends else (1 / ends[1], 1 / ends[0])
+
+    @property
+    def is_of_a_model(self) -> bool:
+        return names_a_model(self.case)
 
     @property
     def is_alarm(self) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from opperf_lib.catalog.case import Case, operator_of
-from opperf_lib.catalog.model import Layer
 from opperf_lib.compare import verdicts
 from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.turns import Estimate
@@ -27,7 +26,7 @@ class Evidence:
 
     def __post_init__(self) -> None:
         meter = self.metric.meter
-        threshold = max(self.rules.threshold, meter.least_threshold, self.case.least_threshold)
+        threshold = verdicts.threshold_for(self.rules.threshold, self.case, self.metric)
         self.rules = replace(self.rules, threshold=threshold, memory_floor=int(meter.floor(self.rules.memory_floor)))
 
     def resume(self, stored: Result) -> None:
@@ -49,6 +48,8 @@ class Evidence:
             self.judgement = verdicts.judge_memory(self._values("base"), self._values("head"), self.rules)
         else:
             self.judgement = verdicts.judge_time(self._estimates, self.rules, self.timings, earlier)
+        if not self.metric.meter.higher_is_worse:
+            self.judgement = self.judgement.turned()
 
     @property
     def wants_pairs(self) -> bool:
@@ -97,7 +98,9 @@ class Evidence:
             output_change=changes[0] if len(changes) >= min(2, len(self.observations)) and changes else None,
             elements=self.case.elements,
             calls=self.case.calls,
-            is_lead=isinstance(self.case, Layer),
+            is_lead=not self.case.raises_alarms,
+            lead_of=self.case.lead_of,
+            reason_code=failures[-1].code if failures else None,
             intermittent=self._intermittent(),
             pair_values=tuple(
                 (_short(seen.base), _short(seen.head))
@@ -152,7 +155,7 @@ _OF_NUMBERS = (Verdict.WORSE, Verdict.BETTER, Verdict.SAME, Verdict.UNSURE)
 
 
 def can_resume(result: Result) -> bool:
-    """Only numbers are kept, so not where a side failed, nor from a report that kept none."""
+    """A result keeps only numbers, so it cannot be resumed if a side failed, or if its report kept none."""
     return len(result.pair_values) == result.pairs > 0
 
 

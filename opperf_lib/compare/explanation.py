@@ -6,7 +6,7 @@ from opperf_lib.records import Metric
 
 
 @dataclass(frozen=True)
-class Sides:
+class Figures:
     base: float
     head: float
 
@@ -16,7 +16,7 @@ class Sides:
 
 
 @dataclass(frozen=True)
-class Part(Sides):
+class Part(Figures):
     """What one operator, kernel, function or allocation takes of a call, in the metric's unit."""
 
     name: str
@@ -31,7 +31,7 @@ class Breakdown:
 
 
 @dataclass(frozen=True)
-class Stack(Sides):
+class Stack(Figures):
     frames: tuple[str, ...]  # the outermost first
 
 
@@ -42,13 +42,13 @@ class Profile(Breakdown):
 
 @dataclass(frozen=True)
 class Work:
-    """Of one call. The last two are shares of its wall time, less any wait for a core that others had."""
+    """What one call does. The last two are shares of its wall time, less any wait for a core that others had."""
 
-    page_faults: Sides
-    context_switches: Sides
-    cpu_over_wall: Sides
-    in_system: Sides
-    asleep: Sides
+    page_faults: Figures
+    context_switches: Figures
+    cpu_over_wall: Figures
+    in_system: Figures
+    asleep: Figures
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,8 @@ class Explanation:
     metric: Metric
     summary: str = ""
     causes: tuple[Cause, ...] = ()  # those that the summary names, in its order
-    total: Sides | None = None
-    instructions: Sides | None = None
+    total: Figures | None = None
+    instructions: Figures | None = None
     counted_by: str | None = None
     operators: Breakdown | None = None
     layers: Breakdown | None = None
@@ -88,6 +88,6 @@ class Explanation:
     shared_files: tuple[str, ...] = ()  # changed too, and used by every operator
     missing: tuple[str, ...] = ()  # each says what evidence is lacking, and how to get it
 
-    def share(self, part: Sides) -> float:
+    def share(self, part: Figures) -> float:
         """How much of the change this part accounts for. Negative where it moved the other way."""
         return part.gain / self.total.gain if self.total and self.total.gain else 0.0

@@ -1,6 +1,5 @@
 """Groups a comparison's changes into findings that say where to look, worst first."""
 
-import math
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,10 +7,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from opperf_lib.catalog.layouts import sibling_label
-from opperf_lib.catalog.model import MODEL
 from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.verdicts import Rules, Verdict
-from opperf_lib.records import Metric
+from opperf_lib.records import PASS_TIMES, Metric, Reason
 
 CHANGES = (Verdict.BROKEN, Verdict.WORSE, Verdict.BETTER, Verdict.NEW)
 
@@ -71,16 +69,15 @@ def gain(result: Result) -> float:
 
 
 def size_of_change(result: Result) -> float:
-    """For ranking. Amounts count from their floor, or a few bytes that were none would outrank any slowdown."""
-    meter = result.metric.meter
-    if meter.repeats_exactly and (floor := meter.floor(Rules.memory_floor)) and result.ratio:
-        return abs(math.log(((result.head or 0) + floor) / ((result.base or 0) + floor)))
-    return abs(math.log(result.ratio)) if result.ratio else 0.0
+    """The size by which changes are ranked."""
+    if not result.ratio:
+        return 0.0
+    return result.metric.meter.size(result.base or 0, result.head or 0, result.ratio, Rules.memory_floor)
 
 
 def subject_of(result: Result) -> str:
     """What a finding is about. Two models, or two tracked numbers, have no more in common than two operators."""
-    return result.case if result.operator == MODEL or result.metric is Metric.TRACK else result.operator
+    return result.case if result.is_of_a_model or result.metric.meter.is_read_by_the_case else result.operator
 
 
 def find(results: Sequence[Result], threshold: float) -> list[Finding]:
@@ -111,7 +108,7 @@ def _of_operator(changed: list[Result], siblings: list[Result]) -> Finding:
     alike = [result for result in siblings if result.metric is worst.metric and result.ratio]
     touched = {result.case for result in changed}
     unchanged = tuple(result.case for result in alike if result.verdict is Verdict.SAME and result.case not in touched)
-    cost = _cost(worst, alike) if worst.metric.is_time and worst.ratio and worst.elements else Cost.UNKNOWN
+    cost = _cost(worst, alike) if worst.metric.meter.takes_turns and worst.ratio and worst.elements else Cost.UNKNOWN
     totals = (one for one in siblings if (one.case, one.metric) == (worst.case, worst.metric.total) and one.ratio)
     others = (one for one in alike if one.case == sibling_label(worst.case))
     differing = (one for one in others if one.verdict not in (worst.verdict, Verdict.UNSURE))
@@ -135,7 +132,7 @@ def _cost(worst: Result, alike: list[Result]) -> Cost:
 def _dispatch(results: Sequence[Result], verdict: Verdict, threshold: float) -> Finding | None:
     """The same few microseconds, in most of the calls that are quick enough to show them."""
     explained: list[Result] = []
-    for metric in (Metric.TIME_FORWARD, Metric.TIME_BACKWARD):
+    for metric in PASS_TIMES:
         timed = [result for result in results if result.metric is metric and result.ratio]
         changed = [
             one for one in timed if one.verdict is verdict and not one.accepted and abs(gain(one)) < _LONGEST_DISPATCH
@@ -155,14 +152,14 @@ def _dispatch(results: Sequence[Result], verdict: Verdict, threshold: float) -> 
 def model_changes(results: Sequence[Result]) -> list[ModelChange]:
     """Each pass's time of each whole graph. Layers from a case file have no graph, so their sum stands in for it."""
     changes = []
-    for metric in (Metric.TIME_FORWARD, Metric.TIME_BACKWARD):
+    for metric in PASS_TIMES:
         of_pass = [result for result in results if result.metric is metric]
-        graphs = [one for one in of_pass if one.operator == MODEL]
-        # The command line has one model, and it comes after the built-in ones.
+        graphs = [one for one in of_pass if one.is_of_a_model]
         leads = [one for one in of_pass if one.is_lead]
         for graph in graphs:
             if graph.base and graph.head and (ends := graph.size_interval):
-                layers = leads if graph is graphs[-1] else []
+                # Older reports name no graph for a layer. They have one model with layers, which comes last.
+                layers = [one for one in leads if (one.lead_of or graphs[-1].case) == graph.case]
                 untimed = _untimed(layers)
                 changes.append(
                     ModelChange(metric, graph.base, graph.head, ends, _moved(layers), len(untimed), graph, untimed)
@@ -195,4 +192,4 @@ def _moved(layers: Sequence[Result]) -> tuple[Result, ...]:
 
 def _untimed(layers: Sequence[Result]) -> tuple[Result, ...]:
     """A layer that has no gradient on either side costs nothing in the backward pass."""
-    return tuple(one for one in layers if not one.ratio and "no gradient" not in (one.reason or ""))
+    return tuple(one for one in layers if not one.ratio and one.reason_code is not Reason.NO_GRADIENT)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from opperf_lib import elements, messages
 from opperf_lib.compare import verdicts
+from opperf_lib.protocol import elements, messages
 from opperf_lib.records import OutputSummary
 from opperf_lib.runner.reading import PassReader
 

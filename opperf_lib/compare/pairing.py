@@ -11,13 +11,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from time import perf_counter as clock
 
-from opperf_lib import messages
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import Case
 from opperf_lib.compare import outputs, turns
 from opperf_lib.compare.agenda import Agenda, Visit
 from opperf_lib.compare.turns import LEAST_DEVIATION
 from opperf_lib.compare.verdicts import Observation
+from opperf_lib.protocol import messages
 from opperf_lib.records import Conditions, Cores, Metric, NoResult
 from opperf_lib.runner.plan import by_pass
 from opperf_lib.runner.pool import WorkerPool
@@ -60,7 +60,7 @@ class Pair:
 
     def _read(self, case: Case, visit: Visit, seconds: float) -> list[Observation]:
         metrics, pools = visit.metrics, (self.base, self.head)
-        is_timed = any(metric.is_time for metric in metrics)
+        is_timed = any(metric.meter.takes_turns for metric in metrics)
         shares = visit.may_share and all(pool.can_share(case) for pool in pools)
         with_outputs = visit.with_outputs and self.base.conditions.dtype == self.head.conditions.dtype
         with contextlib.ExitStack() as stack:
@@ -80,7 +80,9 @@ class Pair:
             for reader in in_turn:
                 reader.read_warm()
         observations = [
-            self._of_turns(times[base], times[head], *failures) if metric.is_time else _of_readings(metric, base, head)
+            self._of_turns(times[base], times[head], *failures)
+            if metric.meter.takes_turns
+            else _of_readings(metric, base, head)
             for metric in metrics
         ]
         first = observations[0]

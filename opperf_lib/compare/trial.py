@@ -1,7 +1,7 @@
 """Compares two sides: screens every case, then spends fresh pairs on those still undecided."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import LARGE_ELEMENTS
@@ -19,6 +19,8 @@ from opperf_lib.runner.pool import DEFAULT_TIMEOUT
 _SECONDS_PER_PAIR = 1.5
 _LEAST_SECONDS, _MOST_SECONDS = 0.025, 0.7
 _MOST_LANES = 2  # pairs at a time; more would crowd the memory bus
+
+Comparer = Callable[..., Comparison]  # `compare`, or what stands in for it
 
 
 def compare(
@@ -60,7 +62,7 @@ def compare(
                     base_info, head_info = (pool.identify(with_fingerprint=bool(plan.shard)) for pool in pools)
                     check_own_cases(plan.checked_cases, pools)
                 activity = f"{base.name} against {head.name}, pair {had + 1} of at most {rules.most_pairs}"
-                timed = sum(evidence.metric.is_time for evidence in undecided)
+                timed = sum(evidence.metric.meter.takes_turns for evidence in undecided)
                 observe_all(
                     pairs,
                     [(evidence.case, evidence.metric) for evidence in undecided],
@@ -81,6 +83,6 @@ def compare(
 
 
 def _seconds_of_turns(timings: int, rules: Rules) -> float:
-    """For each timing in one pair. A coarse threshold needs less precision, and a fine one more."""
+    """The time for each timing in one pair. A coarse threshold needs less precision, and a fine one more."""
     most = _MOST_SECONDS * min(1, Rules.threshold / rules.threshold)
     return max(min(_SECONDS_PER_PAIR * rules.fineness / max(timings, 1), most), _LEAST_SECONDS)

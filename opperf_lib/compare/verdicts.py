@@ -4,15 +4,16 @@ import math
 import re
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from opperf_lib import elements
+from opperf_lib.catalog.case import Case
 from opperf_lib.compare import intervals
 from opperf_lib.compare.intervals import PAIRS_TO_ALARM, PAIRS_TO_CLEAR, Interval
 from opperf_lib.compare.turns import LEAST_DEVIATION, Estimate
 from opperf_lib.errors import BadInput
-from opperf_lib.records import NoResult, OutputSummary, Status
+from opperf_lib.protocol import elements
+from opperf_lib.records import Metric, NoResult, OutputSummary, Status
 
 _CONFIRMATIONS = 2  # processes in which a case must fail before that counts
 _PEAKS_TO_CLEAR = 3  # where they differ; equal ones clear at once
@@ -53,7 +54,7 @@ class Rules:
 
     @property
     def fineness(self) -> float:
-        """From 1: how much more precise than usual a small threshold asks each pair to be."""
+        """How many times more precise than usual a small threshold asks each pair to be."""
         return min(max(math.sqrt(Rules.threshold / self.threshold), 1), _FINEST)
 
     @property
@@ -89,6 +90,11 @@ class Judgement:
     interval: Interval | None = None
     detectable: float | None = None  # the smallest ratio that would have been shown
 
+    def turned(self) -> "Judgement":
+        """The judgement of a number of which more is better."""
+        opposite = {Verdict.WORSE: Verdict.BETTER, Verdict.BETTER: Verdict.WORSE}
+        return replace(self, verdict=opposite.get(self.verdict, self.verdict))
+
 
 def parse_threshold(text: str) -> float:
     match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*", text)
@@ -99,6 +105,11 @@ def parse_threshold(text: str) -> float:
     if not match or not 0 < float(match[1]) <= 1000:
         raise BadInput(f'no threshold "{text}": write a percentage above 0 and at most 1000, such as 5%.')
     return float(match[1]) / 100
+
+
+def threshold_for(usual: float, case: Case | None, metric: Metric) -> float:
+    """A meter or a case may be too noisy for the usual threshold."""
+    return max(usual, metric.meter.least_threshold, case.least_threshold if case else 0)
 
 
 def ruled_out_by_same(threshold: float) -> float:

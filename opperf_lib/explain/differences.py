@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from opperf_lib.affected.choosing import Affected, affected_between
 from opperf_lib.builds.build import Build
 from opperf_lib.builds.locate import Locator
 from opperf_lib.catalog.case import Case
-from opperf_lib.compare.affected import Affected, affected_between
 from opperf_lib.compare.comparison import Comparison
 from opperf_lib.compare.explanation import Difference
-from opperf_lib.explain.side import Both
-from opperf_lib.probes import KernelTrace
+from opperf_lib.explain.both import Both
+from opperf_lib.protocol.probes import KernelTrace
 from opperf_lib.wording import some
 
 NONE, NOT_FOUND = "-", "none found"
@@ -37,7 +37,7 @@ def of_libraries(traces: Both[KernelTrace]) -> Iterator[Difference]:
 
 
 def of_primitives(traces: Both[KernelTrace]) -> Iterator[Difference]:
-    """For a change in memory, where their times say nothing."""
+    """The primitives that only one side runs. They explain a change in memory, where times say nothing."""
     before, after = (
         {one.name for call in side.calls for one in call.events if not one.name.endswith("set-up")} for side in traces
     )

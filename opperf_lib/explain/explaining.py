@@ -10,15 +10,16 @@ from opperf_lib.builds.locate import Locator
 from opperf_lib.catalog.case import Case
 from opperf_lib.compare import findings
 from opperf_lib.compare.comparison import Comparison, Result
-from opperf_lib.compare.explanation import Explanation, Sides
+from opperf_lib.compare.explanation import Explanation, Figures
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.explain import differences, summary
+from opperf_lib.explain.both import Both, ProbedSides
 from opperf_lib.explain.gathering import Gathering
-from opperf_lib.explain.side import Both, Pair, Side
+from opperf_lib.meters.meter import Scale
 from opperf_lib.records import Conditions
 from opperf_lib.runner.machine import claim_lanes
 from opperf_lib.runner.plan import Progress, ignore_progress
-from opperf_lib.runner.pool import DEFAULT_TIMEOUT
+from opperf_lib.runner.pool import DEFAULT_TIMEOUT, WorkerPool
 
 MOST_EXPLAINED = 3
 
@@ -38,7 +39,7 @@ def regressions(comparison: Comparison) -> list[Result]:
 
 
 def most_telling(comparison: Comparison) -> list[Result]:
-    """Each finding before a second result of any. Without a change, the result that came closest to one."""
+    """Each finding comes before a second result of any. Without a change, the result closest to one is taken."""
     found = findings.find(comparison.results, comparison.threshold)
     changed = [*(finding.results[0] for finding in found), *(result for finding in found for result in finding.results)]
     unsure = [result for result in comparison.results if result.verdict is Verdict.UNSURE]
@@ -62,22 +63,22 @@ class Explainer:
         return replace(comparison, explanations=tuple(self.explain(comparison, results)))
 
     def explain(self, comparison: Comparison, results: Sequence[Result]) -> Iterator[Explanation]:
-        """One at a time, so that a caller who runs out of time keeps the earlier ones."""
+        """Explanations come one at a time, so that a caller who runs out of time keeps the earlier ones."""
         if results:
-            with self._pair() as pair:
+            with self._probed() as probed:
                 for result in results:
-                    yield self._explain(pair, comparison, result)
+                    yield self._explain(probed, comparison, result)
 
     @contextlib.contextmanager
-    def _pair(self) -> Iterator[Pair]:
+    def _probed(self) -> Iterator[ProbedSides]:
         on_cpu = all(side.device == "cpu" for side in self.conditions)
         with claim_lanes(max(self.conditions, key=lambda side: side.threads), 2 if on_cpu else 1) as lanes:
-            base = Side(self.builds.base, self.conditions.base, lanes[:1], self.timeout)
-            head = Side(self.builds.head, self.conditions.head, lanes[-1:], self.timeout)
-            with Pair(Both(base, head), at_once=len(lanes) > 1) as pair:
-                yield pair
+            base = WorkerPool(self.builds.base, self.conditions.base, lanes[:1], self.timeout)
+            head = WorkerPool(self.builds.head, self.conditions.head, lanes[-1:], self.timeout)
+            with ProbedSides(Both(base, head), at_once=len(lanes) > 1) as probed:
+                yield probed
 
-    def _explain(self, pair: Pair, comparison: Comparison, result: Result) -> Explanation:
+    def _explain(self, probed: ProbedSides, comparison: Comparison, result: Result) -> Explanation:
         case = next(case for case in self.cases if case.label == result.case)
         settings, total = tuple(differences.of_settings(comparison)), _total(result)
         sources = differences.of_sources(self.locator, self.builds, case)
@@ -94,7 +95,7 @@ class Explainer:
                 found, summary=f"It gave no number on one side or both: {result.intermittent or result.reason}"
             )
         if result.verdict is not Verdict.SAME:
-            found = self._gather(Gathering(pair, case, found, total, callgrind=self.callgrind))
+            found = self._gather(Gathering(probed, case, found, total, callgrind=self.callgrind))
         if result.verdict in _WITHOUT_A_CHANGE:
             return summary.unconfirmed(found, _WITHOUT_A_CHANGE[result.verdict])
         return summary.summarized(found, settings if self.builds.base == self.builds.head else ())
@@ -108,8 +109,10 @@ class Explainer:
         return gathering.found
 
 
-def _total(result: Result) -> Sides | None:
+def _total(result: Result) -> Figures | None:
     """A time's ratio is better known than either of its values."""
     if result.base is None or result.head is None or result.ratio is None:
         return None
-    return Sides(result.base, result.head if result.metric.meter.repeats_exactly else result.base * result.ratio)
+    return Figures(
+        result.base, result.head if result.metric.meter.scale is not Scale.RATIO else result.base * result.ratio
+    )

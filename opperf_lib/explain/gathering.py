@@ -10,16 +10,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from opperf_lib import probes
 from opperf_lib.catalog.case import Case
-from opperf_lib.compare.explanation import Explanation, Sides, Work
+from opperf_lib.compare.explanation import Explanation, Figures, Work
 from opperf_lib.errors import CannotMeasure
 from opperf_lib.explain import differences, instructions, parts, perf, profiles, pyspy, symbols
-from opperf_lib.explain.side import Both, Pair, Side, Value
+from opperf_lib.explain.both import Both, ProbedSides, Value
 from opperf_lib.explain.tools import Unavailable
-from opperf_lib.probes import Target
+from opperf_lib.meters.meter import Clue
+from opperf_lib.protocol import probes
+from opperf_lib.protocol.probes import Target
+from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.runner.process import NoAnswer
-from opperf_lib.variables import WITHOUT_BULKING
+from opperf_lib.system.variables import WITHOUT_BULKING
 
 _TRACE_SECONDS, _USAGE_SECONDS = 0.4, 0.2
 _LEAST_SAMPLED_SECONDS, _MOST_SAMPLED_SECONDS = 0.8, 2.0
@@ -37,24 +39,27 @@ class _Sampled:
 
 
 class Gathering:
-    def __init__(self, pair: Pair, case: Case, begun: Explanation, total: Sides, *, callgrind: bool) -> None:
+    def __init__(self, probed: ProbedSides, case: Case, begun: Explanation, total: Figures, *, callgrind: bool) -> None:
         self.found = begun
-        self._pair, self._case, self._total, self._callgrind = pair, case, total, callgrind
+        self._probed, self._case, self._total, self._callgrind = probed, case, total, callgrind
         self._is_graph = False
         self._usages: Both[probes.Usage] | None = None
 
     def steps(self) -> list[tuple[str, Callable[[], None]]]:
-        """Each with the name of its evidence, in the order in which they depend on each other."""
-        functions = [("functions", self._functions)]
-        of_time = [("operators", self._operators), ("kernels", self._kernels), ("page faults", self._work), *functions]
-        touched = [("functions", self._functions_that_touch_memory)] if self._is_of_whole_process else []
-        by_family = {
-            "time": [*of_time, ("layers", self._layers), ("instructions", self._instructions)],
-            "first call": of_time,
-            "memory": [("allocations", self._peak), ("kernels", self._primitives), *touched],
-            "leak": [("allocations", self._leak), ("kernels", self._primitives), *touched],
+        """The steps that the meter asks for, each with the name of its evidence."""
+        ways = {
+            Clue.OPERATORS: ("operators", self._operators),
+            Clue.BLOCKS_AT_PEAK: ("allocations", self._peak),
+            Clue.LEFTOVERS: ("allocations", self._leak),
+            Clue.KERNELS: ("kernels", self._kernels),
+            Clue.PRIMITIVES: ("kernels", self._primitives),
+            Clue.WORK: ("page faults", self._work),
+            Clue.FUNCTIONS: ("functions", self._functions),
+            Clue.FUNCTIONS_THAT_TOUCH_MEMORY: ("functions", self._functions_that_touch_memory),
+            Clue.LAYERS: ("layers", self._layers),
+            Clue.INSTRUCTIONS: ("instructions", self._instructions),
         }
-        return by_family.get(self.found.metric.meter.family, [])
+        return [ways[clue] for clue in self.found.metric.meter.explained_by]
 
     @contextlib.contextmanager
     def attempt(self, evidence: str) -> Iterator[None]:
@@ -72,12 +77,16 @@ class Gathering:
         self.found = replace(self.found, **evidence)
 
     def _each(
-        self, work: Callable[[Side, Target], Value], sides: Both[Side] | None = None, *, timed: bool = True
+        self, work: Callable[[WorkerPool, Target], Value], sides: Both[WorkerPool] | None = None, *, timed: bool = True
     ) -> Both[Value]:
-        return self._pair.each(lambda side: work(side, side.target(self._case, self.found.metric)), sides, timed=timed)
+        for side in sides or self._probed.sides:
+            side.prepare_to_read([self.found.metric])  # so that both import at once
+        return self._probed.each(
+            lambda side: work(side, Target(self._case, side.conditions, self.found.metric)), sides, timed=timed
+        )
 
-    def _unbulked(self) -> Both[Side]:
-        return self._pair.derived("without bulking", lambda side: side.with_variables(WITHOUT_BULKING))
+    def _unbulked(self) -> Both[WorkerPool]:
+        return self._probed.derived("without bulking", lambda side: side.with_variables(WITHOUT_BULKING))
 
     def _operators(self) -> None:
         traces = self._each(_trace_operators, self._unbulked())
@@ -85,9 +94,9 @@ class Gathering:
         self._add(operators=parts.operators(traces, self._total))
 
     def _layers(self) -> None:
-        """Only of the forward pass, since the nodes of a gradient's graph have no names that a user knows."""
+        """Only the forward pass has layers, since the nodes of a gradient's graph have no names that a user knows."""
         if self.found.operators and self._is_graph and not self.found.metric.is_backward:
-            traces = self._each(_trace_operators, self._pair.derived("in order", _running_nodes_in_order))
+            traces = self._each(_trace_operators, self._probed.derived("in order", _running_nodes_in_order))
             self._add(layers=parts.layers(traces, self.found.operators, self._total))
 
     def _kernels(self) -> None:
@@ -99,12 +108,12 @@ class Gathering:
         self._add(differences=(*self.found.differences, *primitives))
 
     def _trace_kernels(self, seconds: float) -> Both[probes.KernelTrace]:
-        traces = self._each(lambda side, target: side.ask(probes.TraceKernels(target, seconds)))
+        traces = self._each(lambda side, target: side.probe(probes.TraceKernels(target, seconds)))
         self._add(differences=(*self.found.differences, *differences.of_libraries(traces)))
         return traces
 
     def _work(self) -> None:
-        usages = self._each(lambda side, target: side.ask(probes.ReadUsage(target, _USAGE_SECONDS)))
+        usages = self._each(lambda side, target: side.probe(probes.ReadUsage(target, _USAGE_SECONDS)))
         self._usages = usages
         self._add(work=_work_of(usages))
 
@@ -113,7 +122,7 @@ class Gathering:
         size = abs(self._total.gain) / min(self._total.base, self._total.head) or 1
         seconds = min(max(0.3 / size, _LEAST_SAMPLED_SECONDS), _MOST_SAMPLED_SECONDS)
         rate = _RATE
-        if not self.found.metric.is_time:  # a first call is all that there is to sample
+        if not self.found.metric.meter.takes_turns:  # a first call is all that there is to sample
             rate = round(min(max(_FIRST_CALL_SAMPLES / self._total.base, _RATE), _HIGHEST_RATE))
         base, head = self._each(lambda side, target: _sample(side, target, seconds, rate))
         with self.attempt("native functions"):
@@ -132,39 +141,39 @@ class Gathering:
     def _add_native(self, stacks: Both[list[profiles.Frames]]) -> None:
         """perf sees no sleep. It tells the kernel's share better than Linux's own count, if it may look there."""
         work = self.found.work
-        in_kernel = Sides(*(sum(symbols.KERNEL in stack for stack in side) / max(len(side), 1) for side in stacks))
+        in_kernel = Figures(*(sum(symbols.KERNEL in stack for stack in side) / max(len(side), 1) for side in stacks))
         sees_kernel = bool(in_kernel.base or in_kernel.head)
-        awake = Sides(1 - work.asleep.base, 1 - work.asleep.head) if work else Sides(1, 1)
-        unseen = work.in_system if work and not sees_kernel else Sides(0, 0)
-        sampled = Sides(self._total.base * (awake.base - unseen.base), self._total.head * (awake.head - unseen.head))
+        awake = Figures(1 - work.asleep.base, 1 - work.asleep.head) if work else Figures(1, 1)
+        unseen = work.in_system if work and not sees_kernel else Figures(0, 0)
+        sampled = Figures(self._total.base * (awake.base - unseen.base), self._total.head * (awake.head - unseen.head))
         self._add(functions=profiles.native(Both(*stacks), sampled))
         if work and sees_kernel:
-            self._add(work=replace(work, in_system=Sides(in_kernel.base * awake.base, in_kernel.head * awake.head)))
+            self._add(work=replace(work, in_system=Figures(in_kernel.base * awake.base, in_kernel.head * awake.head)))
 
     def _instructions(self) -> None:
-        if not all(side.conditions.can_fork for side in self._pair.sides):
+        if not all(side.conditions.can_fork for side in self._probed.sides):
             raise Unavailable("they are counted on one CPU thread only, since idle threads spin.")
         try:
             counts, counted_by = self._each(instructions.by_counters), "hardware counters"
         except Unavailable as error:
             counts, counted_by = self._simulate(str(error).partition(". ")[0].rstrip(".")), "callgrind"
-        self._add(instructions=Sides(*counts), counted_by=counted_by)
+        self._add(instructions=Figures(*counts), counted_by=counted_by)
 
     def _simulate(self, why: str) -> Both[float]:
         if not self._callgrind:
             raise Unavailable(f"{why}. `opperf explain` counts them with callgrind, unless given --no-callgrind.")
         if max(self._total.base, self._total.head) > instructions.LONGEST_SIMULATED_CALL:
             raise Unavailable(f"{why}, and this call is too long for callgrind.")
-        sides = self._pair.derived("simulated", lambda side: instructions.simulated(side, self._pair.scratch))
+        sides = self._probed.derived("simulated", lambda side: instructions.simulated(side, self._probed.scratch))
         return self._each(instructions.by_callgrind, sides, timed=False)
 
     def _peak(self) -> None:
-        blocks = self._each(lambda side, target: side.ask(probes.TracePeak(target)), self._unbulked(), timed=False)
+        blocks = self._each(lambda side, target: side.probe(probes.TracePeak(target)), self._unbulked(), timed=False)
         self._add(allocations=parts.peak(Both(*blocks), self._total, is_whole_process=self._is_of_whole_process))
 
     def _leak(self) -> None:
         leftovers = self._each(
-            lambda side, target: side.ask(probes.TraceLeftovers(target)), self._unbulked(), timed=False
+            lambda side, target: side.probe(probes.TraceLeftovers(target)), self._unbulked(), timed=False
         )
         self._add(allocations=parts.leak(leftovers, self._total))
 
@@ -176,17 +185,17 @@ class Gathering:
         self._add(functions=replace(profile, notes=(note, *profile.notes)))
 
 
-def _trace_operators(side: Side, target: Target) -> probes.OperatorTrace:
-    return side.ask(probes.TraceOperators(target, _TRACE_SECONDS))
+def _trace_operators(side: WorkerPool, target: Target) -> probes.OperatorTrace:
+    return side.probe(probes.TraceOperators(target, _TRACE_SECONDS))
 
 
-def _running_nodes_in_order(side: Side) -> Side:
+def _running_nodes_in_order(side: WorkerPool) -> WorkerPool:
     return side.with_variables(WITHOUT_BULKING | {"MXNET_ENGINE_TYPE": "NaiveEngine"})
 
 
 def _work_of(usages: Both[probes.Usage]) -> Work:
-    def sides(figure: Callable[[probes.Usage], float]) -> Sides:
-        return Sides(*map(figure, usages))
+    def sides(figure: Callable[[probes.Usage], float]) -> Figures:
+        return Figures(*map(figure, usages))
 
     return Work(
         page_faults=sides(lambda one: one.page_faults),
@@ -205,12 +214,12 @@ def _or_raise(base: Value | Unavailable, head: Value | Unavailable) -> Both[Valu
     return Both(base, head)
 
 
-def _sample(side: Side, target: Target, seconds: float, rate: int) -> _Sampled:
+def _sample(side: WorkerPool, target: Target, seconds: float, rate: int) -> _Sampled:
     """Both profilers watch the same calls, and either may fail by itself."""
     sampled = _Sampled()
     with tempfile.TemporaryDirectory() as scratch:
         native_file, python_file = Path(scratch, "native"), Path(scratch, "python")
-        with side.session(target) as session, contextlib.ExitStack() as by_perf, contextlib.ExitStack() as by_spy:
+        with side.probing(target) as session, contextlib.ExitStack() as by_perf, contextlib.ExitStack() as by_spy:
             pid = session.ask(probes.GetReady(target)).pid
             try:
                 by_perf.enter_context(perf.recording(pid, perf.cpu_time(rate), native_file))
@@ -230,11 +239,11 @@ def _sample(side: Side, target: Target, seconds: float, rate: int) -> _Sampled:
     return sampled
 
 
-def _sample_faults(side: Side, target: Target, period: int) -> list[profiles.Frames]:
-    """Of anonymous memory alone, since the code that a call pages in is no part of its peak."""
+def _sample_faults(side: WorkerPool, target: Target, period: int) -> list[profiles.Frames]:
+    """Only anonymous memory counts, since the code that a call pages in is no part of its peak."""
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "faults")
-        with side.session(target) as session:
+        with side.probing(target) as session:
             pid = session.ask(probes.GetReady(target)).pid
             with perf.recording(pid, perf.page_faults(period), file):
                 calls = session.ask(probes.CallFor(target, _TRACE_SECONDS))

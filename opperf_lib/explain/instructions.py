@@ -6,12 +6,12 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from opperf_lib import probes
 from opperf_lib.builds.build import Build
 from opperf_lib.explain import perf
-from opperf_lib.explain.side import Side
 from opperf_lib.explain.tools import VALGRIND, VGDB, Unavailable
-from opperf_lib.probes import Target
+from opperf_lib.protocol import probes
+from opperf_lib.protocol.probes import Target
+from opperf_lib.runner.pool import WorkerPool
 
 LONGEST_SIMULATED_CALL = 0.25  # seconds without callgrind, which is some fifty times slower
 HARDWARE_EVENT = "instructions:u"
@@ -22,10 +22,10 @@ _SIMULATED_TIMEOUT = 300.0
 _TOTAL = re.compile(r"^totals: (\d+)", re.MULTILINE)
 
 
-def by_counters(side: Side, target: Target, event: str = HARDWARE_EVENT) -> float:
+def by_counters(side: WorkerPool, target: Target, event: str = HARDWARE_EVENT) -> float:
     """Many calls, less as many preparations."""
     counts = []
-    with side.session(target) as session, tempfile.TemporaryDirectory() as scratch:
+    with side.probing(target) as session, tempfile.TemporaryDirectory() as scratch:
         ready, file = session.ask(probes.GetReady(target)), Path(scratch, "count")
         times = max(3, round(_COUNTED_SECONDS / ready.call_seconds))
         for only_prepare in (False, True):
@@ -49,16 +49,16 @@ class _Simulated(Build):
         return [self.valgrind, "--quiet", *options, *places, *forks, *super().command(*target)]
 
 
-def simulated(side: Side, folder: Path) -> Side:
+def simulated(side: WorkerPool, folder: Path) -> WorkerPool:
     build = _Simulated(**vars(side.build), valgrind=VALGRIND.path(), folder=folder)
-    return Side(build, side.conditions, (), _SIMULATED_TIMEOUT)
+    return WorkerPool(build, side.conditions, (), _SIMULATED_TIMEOUT)
 
 
-def by_callgrind(side: Side, target: Target) -> float:
+def by_callgrind(side: WorkerPool, target: Target) -> float:
     """`side` is a `simulated` one."""
     assert isinstance(side.build, _Simulated)
     folder = side.build.folder
-    with side.session(target) as session:
+    with side.probing(target) as session:
         pid = session.ask(probes.GetReady(target)).pid
         switch = [f"--pid={pid}", f"--vgdb-prefix={folder}/vgdb", "--max-invoke-ms=0", "instrumentation", "on"]
         with VGDB.started(switch) as vgdb:

@@ -12,9 +12,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from opperf_lib import wording
-from opperf_lib.compare.explanation import Breakdown, Part, Sides
-from opperf_lib.explain.side import Both
-from opperf_lib.probes import NO_OPERATOR, Event, Leftovers, OperatorTrace, TracedCall
+from opperf_lib.compare.explanation import Breakdown, Figures, Part
+from opperf_lib.explain.both import Both
+from opperf_lib.protocol.probes import NO_OPERATOR, Event, Leftovers, OperatorTrace, TracedCall
 
 OUTSIDE_ONEDNN = "outside oneDNN"
 OUTSIDE_ALLOCATOR = "outside MXNet's allocator"
@@ -34,8 +34,8 @@ class Step(NamedTuple):
     detail: str
 
 
-def ranked(parts: Iterable[Part], total: Sides) -> tuple[Part, ...]:
-    """Those that weigh or move most, with the ones that drive the change first."""
+def ranked(parts: Iterable[Part], total: Figures) -> tuple[Part, ...]:
+    """The parts that weigh or move most, with the ones that drive the change first."""
     kept = sorted(parts, key=lambda part: (-abs(part.gain) - 0.1 * max(part.base, part.head), part.name))[:_MOST_PARTS]
     return tuple(sorted(kept, key=lambda part: part.gain, reverse=total.gain >= 0))
 
@@ -76,7 +76,7 @@ def _without_interruptions(times: Sequence[float], undisturbed: float) -> list[f
     return [seconds - excess * overhang for seconds, overhang in zip(times, overhangs, strict=True)]
 
 
-def operators(traces: Both[OperatorTrace], total: Sides) -> Breakdown:
+def operators(traces: Both[OperatorTrace], total: Figures) -> Breakdown:
     steps = Both(steps_of(traces.base.calls, total.base), steps_of(traces.head.calls, total.head))
     runs = Both(*(Counter(step.name for step in side) for side in steps))
     parts = [
@@ -87,7 +87,7 @@ def operators(traces: Both[OperatorTrace], total: Sides) -> Breakdown:
     return Breakdown(ranked([*parts, rest], total))
 
 
-def layers(traces: Both[OperatorTrace], by_operator: Breakdown, total: Sides) -> Breakdown | None:
+def layers(traces: Both[OperatorTrace], by_operator: Breakdown, total: Figures) -> Breakdown | None:
     """`traces` are of an engine that runs a graph's nodes in order, so an operator's n-th run is its n-th node."""
     amounts: Both[dict[str, float]] = Both({}, {})
     operator_of: dict[str, str] = {}
@@ -108,13 +108,13 @@ def layers(traces: Both[OperatorTrace], by_operator: Breakdown, total: Sides) ->
     return Breakdown(ranked(parts, total)) if parts else None
 
 
-def kernels(calls: Both[Sequence[TracedCall]], total: Sides) -> Breakdown | None:
+def kernels(calls: Both[Sequence[TracedCall]], total: Figures) -> Breakdown | None:
     steps = Both(steps_of(calls.base, total.base), steps_of(calls.head, total.head))
     parts = [replace(part, detail=_implementations(part, steps)) for part in _timed_parts(Both(*map(_by_name, steps)))]
     return Breakdown(ranked([*parts, _rest(OUTSIDE_ONEDNN, parts, total)], total)) if parts else None
 
 
-def peak(blocks: Both[Sequence[Event]], total: Sides, *, is_whole_process: bool) -> Breakdown:
+def peak(blocks: Both[Sequence[Event]], total: Figures, *, is_whole_process: bool) -> Breakdown:
     amounts = Both(*map(_sums, blocks))
     parts = []
     for name in amounts.base.keys() | amounts.head.keys():
@@ -126,7 +126,7 @@ def peak(blocks: Both[Sequence[Event]], total: Sides, *, is_whole_process: bool)
     return Breakdown(ranked(parts, total), ("What is held at the peak.",))
 
 
-def leak(leftovers: Both[Leftovers], total: Sides) -> Breakdown:
+def leak(leftovers: Both[Leftovers], total: Figures) -> Breakdown:
     parts = []
     for events, detail in (
         (Both(*(side.by_operator for side in leftovers)), "arrays of MXNet's"),
@@ -154,7 +154,7 @@ def _timed_parts(amounts: Both[dict[str, float]]) -> list[Part]:
     return [Part(base, head, name, margin=_JITTER * min(base, head)) for name, (base, head) in pairs.items()]
 
 
-def _rest(name: str, parts: Sequence[Part], total: Sides, detail: str = "") -> Part:
+def _rest(name: str, parts: Sequence[Part], total: Figures, detail: str = "") -> Part:
     base = max(total.base - sum(part.base for part in parts), 0)
     head = max(total.head - sum(part.head for part in parts), 0)
     return Part(base, head, name, detail, _JITTER * min(base, head))

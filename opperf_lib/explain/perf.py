@@ -10,7 +10,7 @@ from pathlib import Path
 from opperf_lib.explain import symbols
 from opperf_lib.explain.symbols import Frame
 from opperf_lib.explain.tools import PERF, Unavailable
-from opperf_lib.probes import Calls, Region
+from opperf_lib.protocol.probes import Calls, Region
 
 # By unwinding, since releases have no frame pointers. Asking for the kernel's frames too would need privileges.
 _STACKS = ("--call-graph", "dwarf,12288", "--user-callchains")
@@ -71,7 +71,7 @@ def read_samples(file: Path, calls: Calls, *, with_addresses: bool = False) -> l
 
 
 def parse_samples(script: str, calls: Calls) -> list[Sample]:
-    """Only those taken during a call, which leaves out the forward pass that comes before each backward one."""
+    """Only samples taken during a call count, which leaves out the forward pass before each backward one."""
     starts, samples = [start for start, _ in calls.spans], []
     for text in script.split("\n\n"):
         first_line, _, stack = text.strip("\n").partition("\n")

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from opperf_lib.compare.explanation import Part, Profile, Sides, Stack
+from opperf_lib.compare.explanation import Figures, Part, Profile, Stack
 from opperf_lib.explain import symbols
+from opperf_lib.explain.both import Both
 from opperf_lib.explain.parts import ranked
-from opperf_lib.explain.side import Both
 from opperf_lib.explain.symbols import Frame
 from opperf_lib.explain.tools import Unavailable
 from opperf_lib.wording import some
@@ -22,7 +22,7 @@ _STRIPPED = 0.2  # a library counts as stripped if this share of its samples hav
 _MOST_STACKS, _MOST_DEPTH, _NARROWEST = 40, 14, 0.005
 
 
-def native(stacks: Both[Sequence[Frames]], total: Sides) -> Profile:
+def native(stacks: Both[Sequence[Frames]], total: Figures) -> Profile:
     """A sample is charged to its innermost function outside the C runtime and the kernel."""
     scale = _scale(Both(*map(len, stacks)), total)
     owners = Both(*(Counter(map(_owner, side)) for side in stacks))
@@ -47,7 +47,7 @@ def native(stacks: Both[Sequence[Frames]], total: Sides) -> Profile:
     return Profile(ranked(parts, total), _notes(stripped, parts, total), _flame(labels, scale, total))
 
 
-def python(stacks: Both[Counter[Labels]], total: Sides) -> Profile:
+def python(stacks: Both[Counter[Labels]], total: Figures) -> Profile:
     scale = _scale(Both(*(side.total() for side in stacks)), total)
     own: Both[Counter[str]] = Both(Counter(), Counter())
     for counts, side in zip(own, stacks, strict=True):
@@ -58,7 +58,7 @@ def python(stacks: Both[Counter[Labels]], total: Sides) -> Profile:
     return Profile(ranked(parts, total), (note,), _flame(stacks, scale, total))
 
 
-def _scale(samples: Both[int], total: Sides) -> Both[float]:
+def _scale(samples: Both[int], total: Figures) -> Both[float]:
     """What one sample of each side stands for. A side that costs next to nothing needs none."""
     for count, own, other in ((samples.base, total.base, total.head), (samples.head, total.head, total.base)):
         if count < _LEAST_SAMPLES and own > other / 4:
@@ -109,7 +109,7 @@ def _mostly_in(frame: Frame, stacks: Sequence[Frames]) -> str:
     return f", mostly through {service.label}" if service and service != frame and count > len(own) / 2 else ""
 
 
-def _notes(stripped: set[str], parts: Sequence[Part], total: Sides) -> tuple[str, ...]:
+def _notes(stripped: set[str], parts: Sequence[Part], total: Figures) -> tuple[str, ...]:
     large = {part.name for part in parts if max(part.base, part.head) > 0.05 * max(total.base, total.head)}
     named = sorted(stripped & large - {symbols.GENERATED})
     note = f"Symbols are missing from {some(named)} on one side or both, so that code is summed by library."
@@ -124,7 +124,7 @@ def _labels(stack: Frames) -> Labels:
     return tuple(label for position, label in enumerate(labels) if not position or label != labels[position - 1])
 
 
-def _flame(stacks: Both[Counter[Labels]], scale: Both[float], total: Sides) -> tuple[Stack, ...]:
+def _flame(stacks: Both[Counter[Labels]], scale: Both[float], total: Figures) -> tuple[Stack, ...]:
     """Bounded in size: a stack that is too narrow to see is added to its caller's."""
     weights: dict[Labels, list[float]] = defaultdict(lambda: [0.0, 0.0])
     for position, (side, size) in enumerate(zip(stacks, scale, strict=True)):

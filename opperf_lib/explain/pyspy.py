@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 from opperf_lib.explain.tools import PY_SPY
-from opperf_lib.probes import Usage
+from opperf_lib.protocol.probes import Usage
 
 LIBRARY = "MXNet's library"
 
@@ -35,7 +35,9 @@ def recording(pid: int, file: Path) -> Iterator[None]:
 def read_stacks(file: Path) -> Counter[tuple[str, ...]]:
     """The samples of each stack inside a call, without opperf's own frames around it."""
     counts: Counter[tuple[str, ...]] = Counter()
-    for line in file.read_text(errors="replace").splitlines() if file.exists() else ():
+    if not file.exists():
+        return counts
+    for line in file.read_text(errors="replace").splitlines():
         stack, _, count = line.rpartition(" ")
         _, is_inside, rest = stack.partition(_THE_CALL)
         frames = [match for frame in rest.split(";")[1:] if (match := _FRAME.fullmatch(frame))]

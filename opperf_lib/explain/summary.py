@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from opperf_lib import wording
-from opperf_lib.compare.explanation import Breakdown, Cause, Difference, Explanation, Part, Sides
+from opperf_lib.compare.explanation import Breakdown, Cause, Difference, Explanation, Figures, Part
 from opperf_lib.explain import symbols
 from opperf_lib.explain.differences import NONE, NOT_FOUND, PRIMITIVES
 from opperf_lib.explain.parts import OUTSIDE_ALLOCATOR, OUTSIDE_ONEDNN
 from opperf_lib.explain.pyspy import LIBRARY
-from opperf_lib.probes import NO_OPERATOR
+from opperf_lib.protocol.probes import NO_OPERATOR
 
 _MOST_SENTENCES = 3
 _LEAST_SHARE = 0.4  # of the change, to be called its cause
@@ -38,7 +38,7 @@ Statement = tuple[Cause, str]
 
 
 def summarized(explanation: Explanation, settings: Sequence[Difference] = ()) -> Explanation:
-    """For a confirmed change. `settings` are those that differ between sides that are the same build."""
+    """Sums up a confirmed change. `settings` are those that differ between sides that are the same build."""
     words = _Words(explanation)
     closing = next(iter([*words.of_instructions(), *words.of_context(settings)]), None)
     statements = list(words.precise()) or list(words.broad())[:1]
@@ -99,7 +99,7 @@ def _leads(explanation: Explanation, parts: Sequence[Part]) -> Iterator[Lead]:
 
 
 def _is_function(part: Part) -> bool:
-    """Not a whole library."""
+    """Whether the part is one function, and not a whole library."""
     return part.detail.startswith("in ")
 
 
@@ -109,7 +109,7 @@ def _of_the_change(share: float) -> str:
     return "all of the change" if share >= 0.95 else f"{share:.0%} of the change"
 
 
-def _instructions(counts: Sides) -> str:
+def _instructions(counts: Figures) -> str:
     before, after = (f"{count / 1e6:.3g}" for count in (counts.base, counts.head))
     return f"{wording.ratio(counts.head / counts.base)} the instructions ({before} to {after} million)"
 
@@ -117,11 +117,11 @@ def _instructions(counts: Sides) -> str:
 class _Words:
     def __init__(self, explanation: Explanation) -> None:
         self._found = explanation
-        self._total = explanation.total or Sides(0, 0)
+        self._total = explanation.total or Figures(0, 0)
         self._amount = explanation.metric.meter.amount
 
     def precise(self) -> Iterator[Statement]:
-        """From the kind of cost, through the place in the graph, down to the code."""
+        """The causes, from the kind of cost, through the place in the graph, down to the code."""
         yield from self._of_system()
         yield from self._of_place()
         yield from self._of_allocation()
@@ -130,7 +130,7 @@ class _Words:
         yield from self._of_python()
 
     def broad(self) -> Iterator[Statement]:
-        """Where nothing can be named more closely than by its operator or library."""
+        """The causes that are left where nothing can be named more closely than by its operator or library."""
         library = self._lead("functions")
         within = f" The profile puts it in {library.part.name}, {self._in_place_of()}." if library else ""
         for evidence in ("operators", "allocations"):
@@ -144,12 +144,13 @@ class _Words:
     def _in_place_of(self) -> str:
         """A library in which one side alone spends much of the call, such as another BLAS."""
         by_library: dict[str, list[Part]] = defaultdict(list)
-        for part in self._found.functions.parts if self._found.functions else ():
+        functions = self._found.functions or Breakdown(())
+        for part in functions.parts:
             by_library[part.detail.removeprefix("in ").partition(",")[0] if _is_function(part) else part.name].append(
                 part
             )
         for library, parts in by_library.items():
-            cost = Sides(sum(part.base for part in parts), sum(part.head for part in parts))
+            cost = Figures(sum(part.base for part in parts), sum(part.head for part in parts))
             if not (cost.base and cost.head) and self._found.share(cost) <= -_LEAST_SHARE:
                 side = "base" if cost.base else "head"
                 return f"while the {side} alone has {self._amount(cost.base or cost.head)} in {library}"
@@ -211,7 +212,7 @@ class _Words:
         sentence = f"{subject} {change}, {share}."
         return Cause(part.name, lead.share, evidence), sentence
 
-    def _from_to(self, sides: Sides) -> str:
+    def _from_to(self, sides: Figures) -> str:
         before, after = (self._amount(value) if value else "nothing" for value in (sides.base, sides.head))
         return f"from {before} to {after}"
 
@@ -219,7 +220,7 @@ class _Words:
         if not (work := self._found.work):
             return
         in_system, asleep = (
-            Sides(shares.base * self._total.base, shares.head * self._total.head)
+            Figures(shares.base * self._total.base, shares.head * self._total.head)
             for shares in (work.in_system, work.asleep)
         )
         if (share := _share_of_cores(self._found)) >= _LEAST_SHARE:

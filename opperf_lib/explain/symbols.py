@@ -46,7 +46,7 @@ def library_of(file: str) -> str:
 
 @functools.cache
 def shortened(symbol: str) -> str:
-    """Without namespaces and parameters. If it is still long, templates lose plain types, and then the rest."""
+    """Drops namespaces and parameters. If the name is still long, templates lose plain types, and then the rest."""
     name = _NAMESPACE.sub("", _DECORATION.sub("", symbol))
     while _IN_PARENTHESES.search(name):
         name = _IN_PARENTHESES.sub("", name)

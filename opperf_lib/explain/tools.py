@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from opperf_lib import deadline
+from opperf_lib.system import deadline
 
 _PATIENCE = 120.0
 
@@ -73,7 +73,7 @@ class Running:
     complaints: IO[str]
 
     def wait_for_line(self, sent: str = "") -> None:
-        """Until the tool shows that it has attached."""
+        """Waits until the tool shows that it has attached."""
         assert self.process.stdin and self.process.stdout
         with contextlib.suppress(BrokenPipeError):
             os.write(self.process.stdin.fileno(), sent.encode())

@@ -60,8 +60,9 @@ class OperatorBenchmark(abc.ABC):
         taken = set() if category is USER else {case.label for case in USER.cases}  # on a clash, the user's case wins
         labels = [case.label for case in category.cases if case.label not in taken]
         cls.params = [labels, _WORKSPACE.get("dtypes", ["float32"]), _WORKSPACE.get("devices", ["cpu"])]
-        for metric in () if labels else METERED_METRICS:  # asv cannot take an empty axis, so it must find no method
-            setattr(cls, metric.asv_name, None)
+        if not labels:  # asv cannot take an empty axis, so it must find no method
+            for metric in METERED_METRICS:
+                setattr(cls, metric.asv_name, None)
         if cls.__module__.rpartition(".")[2] == _MODULE:
             _add_later_classes(cls.__module__)
 
@@ -93,7 +94,7 @@ class OperatorBenchmark(abc.ABC):
             subject = metering.BoundCase(self.workload, self.has_backward, self.conditions.device)
             value = metering.read(subject, [metric])[metric]
             if isinstance(value, NoResult):
-                raise Unsupported(value.reason)
+                raise Unsupported(value.reason, code=value.code)
             return value
 
     @contextlib.contextmanager
@@ -103,7 +104,7 @@ class OperatorBenchmark(abc.ABC):
             yield
         except Exception as error:
             gap = gap_of(error, self.conditions)
-            print(REASON_MARK + gap.reason, file=sys.stderr, flush=True)
+            print(f"{REASON_MARK}{gap.code}: {gap.reason}", file=sys.stderr, flush=True)
             if gap.status is Status.SKIPPED:
                 raise skip(gap.reason) from None
             raise

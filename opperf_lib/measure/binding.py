@@ -8,7 +8,7 @@ from typing import Any
 
 import mxnet as mx
 
-from opperf_lib import catalog, host
+from opperf_lib import catalog
 from opperf_lib.catalog import shapes
 from opperf_lib.catalog.arguments import BY_POSITION, gathered, in_call_order
 from opperf_lib.catalog.case import LARGE_ELEMENTS, Case, Tensor
@@ -16,6 +16,7 @@ from opperf_lib.errors import suggestion
 from opperf_lib.measure import dtypes, quick_import, registry
 from opperf_lib.measure.gaps import Unknown, Unsupported
 from opperf_lib.records import Conditions
+from opperf_lib.system import host
 
 _LIST_PARAMETERS = ("seq", "arrays", "tup")  # what NumPy's functions call a list of arrays
 _WORTH_CHECKING = 2**26  # bytes; the process's memory limit catches what slips past
@@ -59,7 +60,7 @@ def bind(case: Case, conditions: Conditions, function: Callable[..., Any] | None
     except Unknown as error:
         # Asked only where there is a hint to leave out, since asking loads the whole catalogue.
         needless_hint = str(error) != error.fact and catalog.is_built_in(case)
-        raise (Unsupported(error.fact) if needless_hint else error) from None
+        raise (Unsupported(error.fact, code=error.code) if needless_hint else error) from None
     _check_size(case, conditions, name, binding)
     return binding
 
@@ -146,7 +147,7 @@ def _check_size(case: Case, conditions: Conditions, name: str, binding: Binding)
 
 
 def _output_elements(case: Case, name: str, binding: Binding) -> int:
-    """Inferred from the shapes; as large as the largest input where MXNet cannot say."""
+    """The count is inferred from the shapes, or is that of the largest input where MXNet cannot say."""
     with contextlib.suppress(Exception):
         variables = {given: mx.sym.var(given, shape=one.shape) for given, one in case.inputs.items()}
         args, kwargs = binding.arguments(variables)

@@ -21,7 +21,7 @@ _RUNNABLE = mmap.PROT_READ | mmap.PROT_EXEC
 
 
 def copy_those_in_use() -> None:
-    """Of the library and those beside it. Where the system forbids it, they stay shared."""
+    """Copies the pages of the library and of those beside it. Where the system forbids it, they stay shared."""
     folder = registry.library_path().parent
     with contextlib.suppress(OSError):
         for start, end, file in _CODE.findall(Path("/proc/self/maps").read_text(errors="surrogateescape")):

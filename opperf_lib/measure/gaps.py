@@ -2,18 +2,29 @@
 
 import re
 
-from opperf_lib.records import Conditions, NoResult, Status
+from opperf_lib.records import Conditions, NoResult, Reason, Status
 
 
 class Unsupported(NotImplementedError):
     """The build, the device or the machine does not offer this. asv reads it as a skip."""
 
+    def __init__(self, *words: object, code: Reason | None = Reason.UNSUPPORTED) -> None:
+        super().__init__(*words)
+        self.code = code
+
+
+class DoesNotFit(Unsupported):
+    """The model does not take an input or a shape that it was given."""
+
+    def __init__(self, words: str) -> None:
+        super().__init__(words, code=Reason.DOES_NOT_FIT)
+
 
 class Unknown(Unsupported):
     """The build has no such name. The hint is for whoever typed it."""
 
-    def __init__(self, fact: str, hint: str) -> None:
-        super().__init__(fact + hint)
+    def __init__(self, fact: str, hint: str, code: Reason = Reason.DOES_NOT_FIT) -> None:
+        super().__init__(fact + hint, code=code)
         self.fact = fact
 
 
@@ -48,17 +59,23 @@ def reason_of(error: BaseException) -> str:
 def gap_of(error: Exception, conditions: Conditions) -> NoResult:
     reason = reason_of(error)
     if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(reason):
-        return NoResult(Status.FAILED, f"out of memory: {reason}")
+        return NoResult(Status.FAILED, f"out of memory: {reason}", Reason.OUT_OF_MEMORY)
     if isinstance(error, Unsupported):
-        return NoResult(Status.SKIPPED, reason)
+        return NoResult(Status.SKIPPED, reason, error.code)
     if _NO_GRADIENT.search(reason):
-        return NoResult(Status.SKIPPED, "the operator has no gradient")
+        return NoResult(Status.SKIPPED, "the operator has no gradient", Reason.NO_GRADIENT)
+    if lack := _what_is_lacking(reason, conditions):
+        return NoResult(Status.SKIPPED, lack, Reason.UNSUPPORTED)
+    return NoResult(Status.FAILED, reason, Reason.RAISED)
+
+
+def _what_is_lacking(reason: str, conditions: Conditions) -> str | None:
     if _NO_SUCH_FEATURE.search(reason):
-        return NoResult(Status.SKIPPED, reason)
+        return reason
     if (_NOT_ON_CPU if conditions.device == "cpu" else _NOT_ON_DEVICE).search(reason):
-        return NoResult(Status.SKIPPED, f"not on {conditions.device}: {reason}")
+        return f"not on {conditions.device}: {reason}"
     if conditions.dtype == "bfloat16" and _NO_ONEDNN_KERNEL.search(reason):
-        return NoResult(Status.SKIPPED, "not in bfloat16: oneDNN has no kernel for it on this CPU (most need AVX-512)")
+        return "not in bfloat16: oneDNN has no kernel for it on this CPU (most need AVX-512)"
     if conditions.dtype != "float32" and _NOT_FOR_DTYPE.search(reason):
-        return NoResult(Status.SKIPPED, f"not in {conditions.dtype}: {reason}")
-    return NoResult(Status.FAILED, reason)
+        return f"not in {conditions.dtype}: {reason}"
+    return None

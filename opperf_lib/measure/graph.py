@@ -18,7 +18,7 @@ from opperf_lib.catalog.model import is_fused_or_int8
 from opperf_lib.measure import registry
 from opperf_lib.measure.gaps import Unsupported
 from opperf_lib.measure.models import loading, variables
-from opperf_lib.messages import ModelCalls
+from opperf_lib.protocol.messages import ModelCalls
 
 _Described = tuple[Shape, str] | None  # an array's shape and dtype, where MXNet can infer them
 

@@ -10,7 +10,7 @@ import ctypes
 import random
 from collections.abc import Iterator
 
-from opperf_lib import host
+from opperf_lib.system import host
 
 _CHUNK_SIZES = (65536, 4096, 512, 128, 56, 24)
 _MOST_CHUNKS = 100_000

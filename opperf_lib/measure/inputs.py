@@ -22,7 +22,7 @@ _starts: dict[int, NDArray[np.float32]] = {}  # of the random numbers at the com
 
 
 def draw_ahead() -> None:
-    """For a process that forks. A draw is a third of the cost of binding a large case."""
+    """A process that forks draws once for all its forks, since a draw is a third of the cost of a large binding."""
     for position in (0, 1, HEAD_POSITIONS):
         _starts[position] = np.random.default_rng([SEED, position]).random(_DRAWN_AHEAD, dtype=np.float32)
 
@@ -94,7 +94,7 @@ def _draw(random: np.random.Generator, shape: Shape, domain: Domain, dtype: str)
 
 
 def _spread(values: NDArray[Any], domain: Domain) -> NDArray[Any]:
-    """In place, from between 0 and 1 to the whole domain."""
+    """Stretches values between 0 and 1 to the whole domain, in place."""
     values *= domain.high - domain.low
     values += domain.low
     return values

@@ -8,8 +8,8 @@ import runpy
 import sys
 from pathlib import Path
 
-from opperf_lib import host
 from opperf_lib.measure import heap, quick_import
+from opperf_lib.system import host
 
 
 def main() -> None:

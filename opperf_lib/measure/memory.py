@@ -8,8 +8,8 @@ from typing import Any
 
 import mxnet as mx
 
-from opperf_lib import host
 from opperf_lib.measure import profiler
+from opperf_lib.system import host
 
 _PROBE_BYTES = 4
 

@@ -10,7 +10,7 @@ from opperf_lib.measure import inputs, memory, registry
 from opperf_lib.measure.gaps import gap_of
 from opperf_lib.measure.workload import Pass, Workload
 from opperf_lib.meters.meter import Action, Unreadable
-from opperf_lib.records import Conditions, Metric, NoResult, Status
+from opperf_lib.records import Conditions, Metric, NoResult, Reason, Status
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def read(subject: BoundCase, metrics: Sequence[Metric]) -> dict[Metric, float | 
         try:
             values[metric] = metric.meter.read(subject, functools.partial(read_from, position + 1))
         except Unreadable as error:
-            values[metric] = NoResult(Status.SKIPPED, str(error))
+            values[metric] = NoResult(Status.SKIPPED, str(error), Reason.UNSUPPORTED)
         if any(later not in values for later in metrics[position + 1 :]):  # this meter made no such call
             read_from(position + 1)
 

@@ -14,7 +14,7 @@ from typing import Any
 import mxnet as mx
 
 from opperf_lib.measure import profiler
-from opperf_lib.variables import WITHOUT_BULKING
+from opperf_lib.system.variables import WITHOUT_BULKING
 
 _BY_NODE = "OPPERF_TRACE_BY_NODE"
 _HOUSEKEEPING = ("DeleteVariable", "DeleteOperator", "WaitForVar", "SetupExec")

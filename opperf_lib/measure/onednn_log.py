@@ -2,7 +2,7 @@
 
 import re
 
-from opperf_lib.probes import Event
+from opperf_lib.protocol.probes import Event
 
 _PRIMITIVE = re.compile(
     r"^\w+_verbose,(?:v\d+,)?(?:[\d.]+,)?(?:primitive,)?(?P<step>exec|create)(?::\w+)?,(?:cpu,|gpu,)?"

@@ -9,10 +9,10 @@ import mxnet as mx
 import numpy as np
 from numpy.typing import NDArray
 
-from opperf_lib import elements
 from opperf_lib.catalog.case import LARGE_ELEMENTS, Shape
 from opperf_lib.measure.workload import Pass, Workload
-from opperf_lib.messages import Outputs
+from opperf_lib.protocol import elements
+from opperf_lib.protocol.messages import Outputs
 from opperf_lib.records import OutputSummary
 
 _PICKS = 61  # a prime, so that the picks do not line up in one column
@@ -27,7 +27,7 @@ def all_finite(step: Pass) -> bool:
 
 
 def summarize(step: Pass) -> tuple[OutputSummary, ...] | None:
-    """None where calls differ, as those of random operators do."""
+    """The outputs in brief, or None where calls differ, as those of random operators do."""
     found, _ = inspect(step)
     return found.summaries if found.repeat else None
 

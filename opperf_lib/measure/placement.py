@@ -8,9 +8,9 @@ from pathlib import Path
 
 import mxnet as mx
 
-from opperf_lib import host
 from opperf_lib.measure import memory, registry
 from opperf_lib.records import Conditions
+from opperf_lib.system import host
 
 # The cores to measure on, then any idle ones that may stand in for them.
 _LANES = deque([int(core) for core in lane.split()] for lane in os.environ.get("OPPERF_CORES", "").split(","))

@@ -13,7 +13,7 @@ _ROW = re.compile(r"(\S.*?)\s+(\d+)((?:\s+-?\d+\.\d+){3,4})\s*")
 
 
 @dataclass(frozen=True)
-class Row:
+class OperatorTime:
     """Milliseconds for an operator, kB of 1000 bytes for a device's memory."""
 
     count: int
@@ -43,7 +43,7 @@ def running(file: Path, *, memory: bool, graphs: bool = False, sums: bool = Fals
         mx.profiler.set_state("stop")
 
 
-def profile(action: Callable[[], object]) -> dict[str, Row]:
+def profile(action: Callable[[], object]) -> dict[str, OperatorTime]:
     """What MXNet records during the action, by operator or by `Memory: device/number`."""
     with tempfile.TemporaryDirectory() as scratch:
         try:
@@ -54,11 +54,11 @@ def profile(action: Callable[[], object]) -> dict[str, Row]:
     return read_table(table)
 
 
-def read_table(table: str) -> dict[str, Row]:
+def read_table(table: str) -> dict[str, OperatorTime]:
     """The rows of what `mx.profiler.dumps()` returns."""
     rows = {}
     for match in filter(None, map(_ROW.fullmatch, table.splitlines())):
         # Every release ends a row with least, most and average; memory has no total after 1.4.
         figures = [float(figure) for figure in match[3].split()]
-        rows[match[1]] = Row(int(match[2]), figures[0], figures[-3], figures[-2])
+        rows[match[1]] = OperatorTime(int(match[2]), figures[0], figures[-3], figures[-2])
     return rows

@@ -36,7 +36,7 @@ def import_mxnet() -> None:
 
 
 def signature(function: Callable[..., Any]) -> inspect.Signature:
-    """As `inspect.signature`, which by itself would describe the placeholder."""
+    """Stands in for `inspect.signature`, which by itself would describe the placeholder."""
     inner = inspect.unwrap(function)
     if getattr(inner, "__code__", None) is _placeholder.__code__:
         inner.__kwdefaults__["_make"]()

@@ -15,6 +15,7 @@ from mxnet.base import _LIB, check_call
 from opperf_lib.catalog.coverage import REAL_NUMPY, namespace_of
 from opperf_lib.errors import suggestion
 from opperf_lib.measure.gaps import Unknown
+from opperf_lib.records import Reason
 
 # A case file is data, so it reaches only these namespaces, and no function that touches files.
 _NAMESPACES = {
@@ -79,7 +80,7 @@ def public_operators() -> dict[str, str]:
 
 
 def operators_of_all_namespaces() -> dict[str, str]:
-    """As `public_operators`, with the functions of `np`, `npx`, `contrib` and `image` by their dotted names."""
+    """The `public_operators`, and the functions of `np`, `npx`, `contrib` and `image` by their dotted names."""
     operators = public_operators()
     first_names: dict[object, str] = {}  # of a function written in Python, which may have several
     for prefix, path in _NAMESPACES.items():
@@ -96,7 +97,7 @@ def operators_of_all_namespaces() -> dict[str, str]:
 
 
 def operator_behind(name: str) -> Operator | None:
-    """None for a function written in Python, such as `add` or `np.einsum`."""
+    """A function written in Python, such as `add` or `np.einsum`, has no operator behind it."""
     registered = f"_{name.replace('.', '_')}" if "." in name else name
     return describe(registered) if registered in registered_names() and not is_numpy(name) else None
 
@@ -117,17 +118,21 @@ def find_function(wanted: str) -> tuple[str, Callable[..., Any]]:
         return wanted, function
     prefix, _, attribute = wanted.rpartition(".")
     if prefix in _NAMESPACES and _module(_NAMESPACES[prefix]) is None:
-        raise Unknown(f'no operator "{wanted}" in MXNet {mx.__version__}, which has no mx.{prefix}.', "")
+        raise Unknown(
+            f'no operator "{wanted}" in MXNet {mx.__version__}, which has no mx.{prefix}.', "", Reason.UNKNOWN_OPERATOR
+        )
     member: object = getattr(_module(_NAMESPACES[prefix]), attribute, None) if prefix in _NAMESPACES else None
     if callable(member) and _may_be_called(attribute, member):
         return wanted, member
     if _is_real_numpy(attribute, member):
-        raise Unknown(f"{wanted} falls back to the real NumPy in MXNet {mx.__version__}.", "")
+        raise Unknown(f"{wanted} falls back to the real NumPy in MXNet {mx.__version__}.", "", Reason.UNSUPPORTED)
     functions = _all_functions()
     name = match_name(wanted, functions)
     if name is None:
         near = [known for known in functions if known.startswith(prefix if prefix in _NAMESPACES else "")]
-        raise Unknown(f'no operator "{wanted}" in MXNet {mx.__version__}.', suggestion(wanted, near))
+        raise Unknown(
+            f'no operator "{wanted}" in MXNet {mx.__version__}.', suggestion(wanted, near), Reason.UNKNOWN_OPERATOR
+        )
     return name, functions[name]
 
 

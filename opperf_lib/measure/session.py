@@ -10,7 +10,6 @@ from typing import Any
 import mxnet as mx
 from numpy.typing import NDArray
 
-from opperf_lib import messages
 from opperf_lib.catalog.case import Case
 from opperf_lib.measure import (
     code_pages,
@@ -27,7 +26,9 @@ from opperf_lib.measure import (
 )
 from opperf_lib.measure.gaps import Unsupported, gap_of
 from opperf_lib.measure.workload import NOTHING_TO_TIME, Pass, Workload
-from opperf_lib.records import Conditions, Metric
+from opperf_lib.protocol import messages
+from opperf_lib.records import Conditions, NoResult, Status
+from opperf_lib.released import messages as released
 
 
 class Responder:
@@ -62,9 +63,6 @@ class Responder:
             case messages.Read(case, conditions, metrics):
                 subject = metering.BoundCase(self.bind(case, conditions), case.backward, conditions.device)
                 return metering.read(subject, metrics)
-            case messages.Peak(case, conditions, backward):
-                metric = Metric.PEAKMEM_BACKWARD if backward else Metric.PEAKMEM_FORWARD
-                return self.answer(messages.Read(case, conditions, (metric,)))[metric]  # type: ignore[index]
             case messages.CopyCode():
                 code_pages.copy_those_in_use()
                 return None
@@ -76,8 +74,6 @@ class Responder:
                 return memory.holds_nothing(registry.context_of(device))
             case messages.CheckFinite():
                 return outputs.all_finite(self.timed)
-            case messages.Summarize():
-                return outputs.summarize(self.timed)
             case messages.ChecksumOutputs():
                 return outputs.checksums(self.timed)
             case messages.InspectOutputs():
@@ -93,7 +89,7 @@ class Responder:
                 return messages.Identity(*about, fingerprint)
             case messages.ListOperators():
                 return registry.operators_of_all_namespaces()
-            case messages.FindFaults(cases, conditions):
+            case messages.FindGaps(cases, conditions):
                 return {case.label: fault for case in cases if (fault := _fault(case, conditions))}
             case messages.ReadModel(text, shapes):
                 return graph.read_calls(text, shapes)
@@ -101,11 +97,13 @@ class Responder:
                 from opperf_lib.measure.kinds import python_code
 
                 return python_code.users_cases_in(folder)
+            case released.FindFaults() | released.Peak() | released.Summarize():
+                return released.answer(request, self.answer, lambda: outputs.summarize(self.timed))
         return self.probe(request)
 
     @functools.cached_property
     def probe(self) -> Callable[[Any], object]:
-        """Imported on first use, since every pair of a comparison would wait for it."""
+        """The probes are imported on first use, since every pair of a comparison would wait for them."""
         from opperf_lib.measure.probes import Prober
 
         return Prober(self.bind).answer
@@ -126,12 +124,9 @@ class Responder:
         mx.nd.waitall()  # the engine frees arrays in its own time
 
 
-def _fault(case: Case, conditions: Conditions) -> str | None:
+def _fault(case: Case, conditions: Conditions) -> NoResult | None:
     try:
         kinds.of(case).check(case, conditions)
     except Unsupported as error:
-        return str(error)
+        return NoResult(Status.SKIPPED, str(error), error.code)
     return None
-
-
-Session = Responder  # its released name

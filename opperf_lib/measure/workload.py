@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from opperf_lib.catalog.case import POSITIVE, Case, Tensor
 from opperf_lib.measure import dtypes, inputs, kinds
 from opperf_lib.measure.gaps import Unsupported
-from opperf_lib.records import Conditions, Metric
+from opperf_lib.records import Conditions, Metric, Reason
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Workload:
             yield
 
     def own_reading(self, metric: Metric) -> float | None:
-        """For a workload whose number no meter in this process could read."""
+        """A workload gives its own number where no meter in this process could read it."""
         return None
 
     def forward_once(self) -> list[Any]:
@@ -110,7 +110,7 @@ class Workload:
 
     def _attach_gradients(self) -> list[Any]:
         if not self.differentiable:
-            raise Unsupported("no input has a gradient")
+            raise Unsupported("no input has a gradient", code=Reason.NO_GRADIENT)
         for array in self.differentiable:
             array.attach_grad(**self._gradient_storage(array))
         return [array.grad for array in self.differentiable]
@@ -154,14 +154,14 @@ def _head_gradients(outputs: Sequence[Any]) -> list[Any]:
 
 
 def _head_gradient(output: Any, position: int) -> Any:
-    """Not ones, for which the gradient of softmax and its kin is rounding error."""
+    """It is not all ones, for which the gradient of softmax and its kin is rounding error."""
     tensor = Tensor(output.shape, POSITIVE)
     values = inputs.host_values(tensor, dtypes.name_of(output.dtype), inputs.HEAD_POSITIONS + position)
     return _of_same_class(inputs.on_device(tensor, values, output.context), output)
 
 
 def _constant_head_gradient(output: Any) -> Any:
-    """Made on the device, since a draw on the host would count in the process's peak."""
+    """It is made on the device, since a draw on the host would count in the process's peak."""
     head = mx.nd.empty(output.shape, output.context, output.dtype)
     mx.nd._internal._set_value(1, out=head)
     return _of_same_class(head, output)

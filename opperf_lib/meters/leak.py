@@ -12,8 +12,9 @@ import tempfile
 import time
 from collections.abc import Callable
 
-from opperf_lib import host, wording
-from opperf_lib.meters.meter import Action, Meter, Sampling, Subject, Unreadable
+from opperf_lib import wording
+from opperf_lib.meters.meter import Action, Clue, Meter, Sampling, Scale, Subject, Unreadable
+from opperf_lib.system import host
 
 _FLOOR = 200  # bytes a call
 _NEGLIGIBLE = _FLOOR / 4
@@ -29,7 +30,10 @@ _PROBE_BYTES = 50_000
 class Leak(Meter):
     family = "leak"
     sampling = Sampling.WARM
-    is_usual = False
+    scale = Scale.GAIN
+    is_usual, is_tracked = False, True
+    explained_by = (Clue.LEFTOVERS, Clue.PRIMITIVES, Clue.FUNCTIONS_THAT_TOUCH_MEMORY)
+    where_it_arises = "In the forward pass, or in a whole step."
 
     def read(self, subject: Subject, call: Action) -> float:
         heap = _Heap()
@@ -37,6 +41,9 @@ class Leak(Meter):
 
     def floor(self, memory_floor: int) -> float:
         return _FLOOR
+
+    def fault(self, value: float) -> str | None:
+        return self.change(0, value) if value > _FLOOR else None
 
     def change(self, before: float, after: float) -> str:
         if after <= _FLOOR:

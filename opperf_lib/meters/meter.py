@@ -1,5 +1,6 @@
 """What every meter has."""
 
+import math
 from collections.abc import Callable
 from enum import Enum, auto
 from typing import Protocol
@@ -18,6 +19,29 @@ class Sampling(Enum):
     WARM = auto()  # once the timing is over
 
 
+class Scale(Enum):
+    """How a change is sized."""
+
+    RATIO = auto()  # by its ratio, which pairing gives better than either value
+    AMOUNT = auto()  # by its two values, with their ratio beside them
+    GAIN = auto()  # by the difference alone, since the usual value is nothing
+
+
+class Clue(Enum):
+    """The evidence that `explain` can gather. A meter lists its own in this order."""
+
+    OPERATORS = auto()
+    BLOCKS_AT_PEAK = auto()
+    LEFTOVERS = auto()
+    KERNELS = auto()
+    PRIMITIVES = auto()  # which kernels run, without their times
+    WORK = auto()
+    FUNCTIONS = auto()
+    FUNCTIONS_THAT_TOUCH_MEMORY = auto()
+    LAYERS = auto()
+    INSTRUCTIONS = auto()
+
+
 class Unreadable(NotImplementedError):
     """The meter cannot read this here, so the metric is skipped."""
 
@@ -32,7 +56,7 @@ class Subject(Protocol):
         """One whole call of the forward pass and, if there is one, of a forward and backward step."""
 
     def pay_one_off_costs(self) -> None:
-        """Those that a process pays once, whichever operators it goes on to run."""
+        """Pays the costs that a process has once, whichever operators it goes on to run."""
 
     def allocator_peak(self, action: Action) -> int: ...
 
@@ -44,7 +68,20 @@ class Meter:
     repeats_exactly = True  # then a verdict rests on the range of the readings, and otherwise on their statistics
     least_threshold = 0.0
     is_usual = True  # read unless the user chooses metrics
+    is_tracked = False  # `track` reads it even though it is not usual
     follows_threads = True  # otherwise a CPU's reading is always taken on one thread, which is quicker
+    higher_is_worse = True
+    is_read_by_the_case = False  # then only a user's own code gives it, and each case's number is a subject apart
+    explained_by: tuple[Clue, ...] = ()
+    where_it_arises = ""  # a sentence for a finding, in place of the one that names the pass
+
+    @property
+    def scale(self) -> Scale:
+        return Scale.AMOUNT if self.repeats_exactly else Scale.RATIO
+
+    @property
+    def takes_turns(self) -> bool:
+        return self.sampling is Sampling.TURNS
 
     def read(self, subject: Subject, call: Action) -> float:
         """`call` makes the pass once and waits for it. A cold meter must make it exactly once."""
@@ -53,6 +90,16 @@ class Meter:
     def floor(self, memory_floor: int) -> float:
         """The amount by which a reading must change, beside the threshold."""
         return memory_floor
+
+    def size(self, before: float, after: float, ratio: float, memory_floor: int) -> float:
+        """Ranks changes. Amounts count from their floor, or a few bytes that were none would outrank any slowdown."""
+        if self.scale is not Scale.RATIO and (floor := self.floor(memory_floor)):
+            ratio = (after + floor) / (before + floor)
+        return abs(math.log(ratio))
+
+    def fault(self, value: float) -> str | None:
+        """What follows the case's name where one build's reading is wrong by itself."""
+        return None
 
     def amount(self, value: float) -> str:
         return wording.amount(value, self.unit)

@@ -3,17 +3,18 @@
 import ctypes
 from pathlib import Path
 
-from opperf_lib import host
-from opperf_lib.meters.meter import Action, Meter, Subject, Unreadable
+from opperf_lib.meters.meter import Action, Clue, Meter, Subject, Unreadable
+from opperf_lib.system import host
 
 _TOTAL_FLOOR = 1_000_000  # a first call also makes threads, caches and compiled kernels
 _RESET_PEAK = "5"
 
 
 class AllocatorPeak(Meter):
-    """Exact, and it works on a GPU, but it is blind to what oneDNN and the BLAS allocate themselves."""
+    """This peak is exact and works on a GPU, but is blind to what oneDNN and the BLAS allocate themselves."""
 
     follows_threads = False
+    explained_by = (Clue.BLOCKS_AT_PEAK, Clue.PRIMITIVES)
 
     def read(self, subject: Subject, call: Action) -> float:
         return subject.allocator_peak(call)
@@ -24,6 +25,8 @@ class AllocatorPeak(Meter):
 
 class TotalPeak(Meter):
     """The growth of the process's resident memory, whoever allocated it."""
+
+    explained_by = (Clue.BLOCKS_AT_PEAK, Clue.PRIMITIVES, Clue.FUNCTIONS_THAT_TOUCH_MEMORY)
 
     def read(self, subject: Subject, call: Action) -> float:
         if subject.device != "cpu":

@@ -13,6 +13,8 @@ class Tracked(Meter):
     family = "tracked"
     sampling = Sampling.ALONE
     is_usual = False
+    is_read_by_the_case = True
+    where_it_arises = "It is the number that the benchmark returns, and higher is worse."
 
     def floor(self, memory_floor: int) -> float:
         return 0

@@ -9,12 +9,13 @@ from opperf_lib import catalog
 from opperf_lib.catalog.arguments import gathered
 from opperf_lib.catalog.case import Case, Layout, Tensor
 from opperf_lib.catalog.casefile import DOMAINS
+from opperf_lib.catalog.kinds import KINDS, OPERATOR
 
 
 def render(cases: Iterable[Case]) -> str:
-    """A case file holds operators' calls only, so the other kinds are named in comments."""
+    """A case file cannot hold every kind of case, so the others are named in comments."""
     return "\n".join(
-        f"[[case]]\n{_entry(case)}" if case.kind == "operator" else f"# Not an operator's call: {case.label!r}\n"
+        f"[[case]]\n{_entry(case)}" if KINDS[case.kind].in_case_files else f"# Not an operator's call: {case.label!r}\n"
         for case in cases
     )
 
@@ -22,6 +23,7 @@ def render(cases: Iterable[Case]) -> str:
 def _entry(case: Case) -> str:
     fields = {
         "operator": case.operator,
+        "kind": None if case.kind == OPERATOR else case.kind,
         "label": None if catalog.is_built_in(case) else case.label,  # a copy may not take a built-in label
         "calls": case.calls,
         "dtype": case.dtype,

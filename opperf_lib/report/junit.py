@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from xml.etree import ElementTree
 
+from opperf_lib.archive.track_report import TrackReport
 from opperf_lib.compare import gate
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.errors import BadInput
-from opperf_lib.history.tracked import TrackReport
 from opperf_lib.records import Status
 from opperf_lib.report import phrases
 from opperf_lib.report.kinds import Report

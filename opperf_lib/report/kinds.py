@@ -1,8 +1,25 @@
-"""What a command can have to report."""
+"""What a command can have to report, and reading it back."""
 
-from opperf_lib.compare.comparison import Comparison
-from opperf_lib.history.tracked import TrackReport
+from pathlib import Path
+
+from opperf_lib import storage
+from opperf_lib.archive.track_report import TrackReport
+from opperf_lib.bisecting.bisection import Bisection
+from opperf_lib.compare.comparison import Comparison, Explained
+from opperf_lib.errors import BadInput
 from opperf_lib.report.of_build import CaseList, CoverageReport
 from opperf_lib.runner.run import RunReport
 
 Report = Comparison | RunReport | CoverageReport | CaseList | TrackReport
+
+STORED: dict[str, type[Report]] = {
+    kind.kind: kind for kind in (RunReport, Comparison, Explained, Bisection, TrackReport)
+}
+
+
+def read_report(path: Path) -> Report:
+    data = storage.read(path)
+    kind = STORED.get(str(data.get("kind")))
+    if kind is None:
+        raise BadInput(f"{path}: not a JSON report of {', '.join(STORED)}.")
+    return storage.convert(data, kind, path)

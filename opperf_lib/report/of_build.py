@@ -8,10 +8,9 @@ from opperf_lib import catalog
 from opperf_lib.catalog.case import Case
 from opperf_lib.catalog.coverage import Coverage
 from opperf_lib.compare.verdicts import Verdict
-from opperf_lib.records import FORMAT, BuildInfo, Machine, Metric, Status
+from opperf_lib.records import FORMAT, PASS_TIMES, BuildInfo, Machine, Metric, Status
 from opperf_lib.report import of_coverage, phrases
 from opperf_lib.report.document import Document, Section, Table
-from opperf_lib.report.of_coverage import uncovered_table as uncovered_table  # its released place
 from opperf_lib.runner.run import Reading, RunReport
 from opperf_lib.wording import counted, some
 
@@ -58,7 +57,7 @@ def describe_run(report: RunReport) -> Document:
     spread += "Memory is the process's peak above the inputs, and allocator is MXNet's own share of it."
     return Document(
         Section(f"{phrases.build(report.build)}: {title}", table=table),
-        [*_leaks(report.results), *_where_time_goes(report.results), *sections],
+        [*_faults(report.results), *_where_time_goes(report.results), *sections],
         Section(
             lines=[
                 *report.notes,
@@ -76,16 +75,17 @@ def _cell(reading: Reading | None) -> str:
     return phrases.amount(reading.value, reading.metric) + spread
 
 
-def _leaks(results: Sequence[Reading]) -> list[Section]:
-    meter = Metric.LEAK.meter
-    leaks = [one for one in results if one.metric is Metric.LEAK and (one.value or 0) > meter.floor(0)]
-    lines = [f"{one.case} {meter.change(0, one.value or 0)}." for one in leaks]
-    return [Section("Leaks", Verdict.WORSE, lines)] if lines else []
+def _faults(results: Sequence[Reading]) -> list[Section]:
+    by_family: dict[str, list[str]] = defaultdict(list)
+    for one in results:
+        if one.value is not None and (fault := one.metric.meter.fault(one.value)):
+            by_family[one.metric.meter.family].append(f"{one.case} {fault}.")
+    return [Section(f"{family.capitalize()}s", Verdict.WORSE, lines) for family, lines in by_family.items()]
 
 
 def _where_time_goes(results: Sequence[Reading]) -> list[Section]:
     sections = []
-    for metric in (Metric.TIME_FORWARD, Metric.TIME_BACKWARD):
+    for metric in PASS_TIMES:
         costs = {one: one.calls * one.value for one in results if one.calls and one.value and one.metric is metric}
         if total := sum(costs.values()):
             by_operator: dict[str, float] = defaultdict(float)

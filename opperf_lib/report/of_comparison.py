@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from opperf_lib.catalog.model import MODEL
+from opperf_lib.bisecting.bisection import Bisection
 from opperf_lib.compare import findings
-from opperf_lib.compare.bisection import Bisection
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.findings import Finding, ModelChange
 from opperf_lib.compare.verdicts import Verdict
@@ -66,11 +65,11 @@ def _answer(comparison: Comparison, found: Sequence[Finding]) -> Section:
 
 
 def _speed_of_the_model(comparison: Comparison) -> str:
-    """Where one model is all that was judged, and its inference has changed."""
+    """The headline gives the speed where one model is all that was judged, and its inference has changed."""
     if len({result.case for result in comparison.results}) > 1:
         return ""
     for result in comparison.results:
-        is_inference = result.operator == MODEL and result.metric is Metric.TIME_FORWARD
+        is_inference = result.is_of_a_model and result.metric is Metric.TIME_FORWARD
         if is_inference and result.verdict in (Verdict.WORSE, Verdict.BETTER):
             return f"; {result.case} is {phrases.change(result)}"
     return ""
@@ -85,8 +84,7 @@ def _culprit(bisection: Bisection) -> Section:
         title = f"The first bad build is one of {some(bisection.names, 20)}; only the last of them can be measured"
         return Section(title, Verdict.WORSE)
     if bisection.of_releases:
-        kind = "release" if bisection.subjects[-1] == f"MXNet {bisection.head.name}" else "build"
-        return Section(f"{bisection.head.name} is the first bad {kind}", Verdict.WORSE)
+        return Section(f"{bisection.head.name} is the first bad {bisection.noun}", Verdict.WORSE)
     rows = list(zip(bisection.commits, bisection.subjects, strict=True))
     title = f"{bisection.commits[0][:8]} is the first bad commit"
     if len(rows) > 1:

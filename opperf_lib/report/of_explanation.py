@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from opperf_lib import wording
 from opperf_lib.compare.comparison import Comparison, Result
-from opperf_lib.compare.explanation import Breakdown, Explanation, Part, Sides
+from opperf_lib.compare.explanation import Breakdown, Explanation, Figures, Part
 from opperf_lib.compare.findings import size_of_change
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.explain.parts import OUTSIDE_ONEDNN
@@ -100,7 +100,7 @@ def _sentences(summary: str) -> list[str]:
 
 
 def _table(explanation: Explanation, column: str, breakdown: Breakdown, *, with_shares: bool) -> Table | None:
-    total = explanation.total or Sides(0, 0)
+    total = explanation.total or Figures(0, 0)
     least = _LEAST_SHOWN * max(total.base, total.head)
     large = [part for part in breakdown.parts if max(part.base, part.head) >= least]
     shown = sorted(large, key=lambda part: -abs(part.gain))[:_MOST_ROWS]

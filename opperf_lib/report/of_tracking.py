@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from opperf_lib.archive.track_report import OpenRegression, TrackReport
 from opperf_lib.compare.comparison import Comparison
 from opperf_lib.compare.verdicts import Verdict
-from opperf_lib.history.tracked import OpenRegression, TrackReport
+from opperf_lib.meters.meter import Scale
 from opperf_lib.records import Conditions
 from opperf_lib.report import of_comparison, phrases
 from opperf_lib.report.document import Document, Section, Table
@@ -19,10 +20,9 @@ def describe(report: TrackReport) -> Document:
         f"made {counted(len(report.comparisons) + len(report.filled_in), 'comparison')}",
         *([f"could not build {some(report.unbuildable)}"] if report.unbuildable else []),
     ]
-    has_alarm = any(result.is_alarm for comparison in report.comparisons for result in comparison.results)
     lead = Section(
         f"{', '.join(done)}.{' Time ran out; the next run goes on from here.' if report.out_of_time else ''}",
-        Verdict.WORSE if has_alarm else "",
+        Verdict.WORSE if report.has_new_alarm else "",
         _headlines(report.comparisons),
     )
     earlier = _headlines(report.filled_in)
@@ -45,7 +45,7 @@ def _still_open(regressions: Sequence[OpenRegression]) -> Section:
             phrases.interval(one.interval_95),
             one.state,
         )
-        for one in sorted(regressions, key=lambda one: one.metric.meter.repeats_exactly)
+        for one in sorted(regressions, key=lambda one: one.metric.meter.scale is not Scale.RATIO)
     ]
     table = Table(("case", "metric", "since", "now", "interval", "state"), rows[:_MOST_OPEN], (3, 4), rows[_MOST_OPEN:])
     lines = [f"The largest {_MOST_OPEN}:"] if table.rest else []

@@ -4,11 +4,11 @@ import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from opperf_lib import files, storage
+from opperf_lib import storage
+from opperf_lib.archive.track_report import TrackReport
 from opperf_lib.compare import findings
 from opperf_lib.compare.comparison import Comparison, Explained
 from opperf_lib.errors import BadInput
-from opperf_lib.history.tracked import TrackReport
 from opperf_lib.report import (
     casetext,
     explanation_page,
@@ -26,18 +26,25 @@ from opperf_lib.report.kinds import Report
 from opperf_lib.report.of_build import CaseList, CoverageReport
 from opperf_lib.report.site import pages
 from opperf_lib.runner.run import RunReport
+from opperf_lib.system import files
 
 FORMATS = ("json", "md", "csv", "html")
 JUNIT = "junit"  # for reports of results alone; its files end in .xml
 
 
 def check_destination(path: Path, formats: Sequence[str]) -> None:
-    """Before the work, so that an hour of measuring is not lost to a typing mistake."""
+    """This runs before the work, so that an hour of measuring is not lost to a typing mistake."""
     if path.suffix.lower() not in endings(formats):
         raise BadInput(f"{path}: the ending chooses the format. Use one of {', '.join(endings(formats))}.")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         raise BadInput(f"{path}: cannot write a file there.")
+
+
+def formats_of(kind: type[Report]) -> tuple[str, ...]:
+    if issubclass(kind, CaseList):
+        return (*FORMATS, "toml")
+    return FORMATS if issubclass(kind, CoverageReport) else (*FORMATS, JUNIT)
 
 
 def endings(formats: Sequence[str]) -> list[str]:

@@ -4,12 +4,14 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
-from opperf_lib import catalog, variables, wording
+from opperf_lib import catalog, wording
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.findings import Cost, Finding
 from opperf_lib.compare.verdicts import Rules, Verdict
+from opperf_lib.meters.meter import Scale
 from opperf_lib.records import BuildInfo, Conditions, Metric
 from opperf_lib.runner.plan import ReportHeader
+from opperf_lib.system import variables
 from opperf_lib.wording import counted, some
 
 METRIC_NAMES = {metric: metric.words for metric in Metric}
@@ -70,7 +72,7 @@ def setting(report: ReportHeader, *sides: Conditions) -> list[str]:
 
 
 def left_out(cases: int) -> str:
-    """Only of a part of the full suite: with none of it chosen, nobody expects it."""
+    """The count is given only for a part of the full suite: with none of it chosen, nobody expects it."""
     is_a_part = 0 < cases < len(catalog.suite_cases(catalog.Suite.FULL))
     return f"{counted(cases, 'case')} of the full suite left out." if is_a_part else ""
 
@@ -78,7 +80,7 @@ def left_out(cases: int) -> str:
 def change(result: Result) -> str:
     if result.ratio is None:
         return "no longer runs" if result.verdict is Verdict.BROKEN else "now runs"
-    if not result.metric.meter.repeats_exactly:  # its ratio is better known than either of its values
+    if result.metric.meter.scale is Scale.RATIO:  # its ratio is better known than either of its values
         return result.metric.meter.change(1, result.ratio or 1)
     return result.metric.meter.change(result.base or 0, result.head or 0)
 
@@ -91,17 +93,17 @@ def title(finding: Finding) -> str:
     if total := finding.total:
         whole = f"needs {amount(total.head, total.metric)} in all (it was {amount(total.base, total.metric)})"
         return f"{finding.subject} {whole}, and {change(worst)}"
-    bound = "up to " if worst.metric.is_time and ratio(finding.results[-1].ratio) != ratio(worst.ratio) else ""
+    bound = (
+        "up to " if worst.metric.meter.takes_turns and ratio(finding.results[-1].ratio) != ratio(worst.ratio) else ""
+    )
     return f"{finding.subject} {bound}{change(worst)}{' per call' if finding.cost is Cost.PER_CALL else ''}"
 
 
 def where_to_look(finding: Finding) -> str:
     passes = {"backward" if result.metric.is_backward else "forward" for result in finding.results}
     sentences = ["Both passes." if len(passes) > 1 else f"The {passes.pop()} pass."]
-    if all(result.metric is Metric.LEAK for result in finding.results):
-        sentences = ["In the forward pass, or in a whole step."]
-    elif finding.results[0].metric is Metric.TRACK:
-        sentences = ["It is the number that the benchmark returns, and higher is worse."]
+    if all(result.metric.meter.where_it_arises for result in finding.results):
+        sentences = [finding.results[0].metric.meter.where_it_arises]
     if sibling := finding.after_convolution:
         sentences.append(
             f"For {finding.results[0].case} this holds only for plain inputs: "

@@ -4,8 +4,8 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 
+from opperf_lib.archive.track_report import TrackReport
 from opperf_lib.compare.comparison import Comparison, Result
-from opperf_lib.history.tracked import TrackReport
 from opperf_lib.report import of_build, of_coverage, phrases
 from opperf_lib.report.kinds import Report
 from opperf_lib.report.of_build import CaseList, CoverageReport

@@ -2,23 +2,23 @@
 
 from pathlib import Path
 
-from opperf_lib import messages
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import Case
 from opperf_lib.catalog.code import CodeCase
 from opperf_lib.catalog.model import ModelCase
 from opperf_lib.errors import BadInput
+from opperf_lib.protocol import messages
 from opperf_lib.records import Conditions
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.runner.process import NoAnswer
 
 
 def layers_of(model: ModelCase, build: Build) -> tuple[list[Case], list[str]]:
-    """Its distinct calls, and notes that account for every node. A mistake in its inputs raises `BadInput`."""
+    """A model's distinct calls, and notes that account for every node. A mistake in its inputs raises `BadInput`."""
     with WorkerPool(build, Conditions()) as pool:
         try:
-            if faults := pool.ask(messages.FindFaults((model,), pool.conditions)):
-                raise BadInput(f"{model.origin}: {faults[model.label]}")
+            if faults := pool.ask(messages.FindGaps((model,), pool.conditions)):
+                raise BadInput(f"{model.origin}: {faults[model.label].reason}")
             calls = pool.ask(messages.ReadModel(model.graph, {name: one.shape for name, one in model.inputs.items()}))
         except NoAnswer as error:
             return [], [f"No layer is measured alone. {error}"]

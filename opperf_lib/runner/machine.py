@@ -12,10 +12,10 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from opperf_lib import host
 from opperf_lib.builds import cache
 from opperf_lib.errors import BadInput, CannotMeasure
 from opperf_lib.records import Conditions, Cores, Machine
+from opperf_lib.system import host
 
 _MODEL_FIELDS = ("vendor_id", "cpu family", "model", "model name", "CPU implementer", "CPU part")
 _VECTOR_FLAGS = re.compile(r"avx\w*|amx\w*|fma|f16c|sve\w*|asimd\w*")
@@ -100,7 +100,7 @@ def choose_lanes(
 
 
 def claim_lane_and_spare(conditions: Conditions) -> contextlib.AbstractContextManager[list[Cores]]:
-    """For samples that are not paired. The probe for the fast state watches only one CPU thread."""
+    """Samples that are not paired get a spare lane. The probe for the fast state watches only one CPU thread."""
     return claim_lanes(conditions, 2 if conditions.can_fork else 1)
 
 

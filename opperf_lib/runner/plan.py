@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
-from opperf_lib import catalog, messages
+from opperf_lib import catalog
 from opperf_lib.builds import cache
 from opperf_lib.catalog.case import Case, operator_of
-from opperf_lib.catalog.model import Layer
 from opperf_lib.catalog.selection import Shard
 from opperf_lib.errors import BadInput
-from opperf_lib.records import USUAL_METRICS, Conditions, Machine, Metric
+from opperf_lib.protocol import messages
+from opperf_lib.records import USUAL_METRICS, Conditions, Machine, Metric, NoResult, Reason
 from opperf_lib.runner.pool import WorkerPool
 
 
@@ -67,8 +67,8 @@ class Plan:
 
     @cached_property
     def timings_in_all_shards(self) -> int:
-        """Those that share the rate of false alarms. A layer raises none, so it must not blunt its model's verdict."""
-        can_alarm = [case for case in self.chosen if not isinstance(case, Layer)]
+        """How many results share the rate of false alarms. A case that raises none must not blunt the others."""
+        can_alarm = [case for case in self.chosen if case.raises_alarms]
         return sum(not metric.meter.repeats_exactly for _, metric in self._series_of(can_alarm))
 
     @property
@@ -115,9 +115,9 @@ def by_pass(series: Iterable[tuple[Case, Metric]]) -> list[tuple[Case, list[Metr
 def check_own_cases(cases: Sequence[Case], crews: Sequence[WorkerPool]) -> None:
     """A case from a file that no build can call is a mistake in the file, not a skip."""
     own = tuple(case for case in cases if case.origin)
-    faults = [pool.ask(messages.FindFaults(own, pool.conditions)) for pool in crews] if own else []
+    faults = [pool.ask(messages.FindGaps(own, pool.conditions)) for pool in crews] if own else []
     mistakes = [
-        f"{case.origin}: {faults[-1][case.label]}"
+        f"{case.origin}: {faults[-1][case.label].reason}"
         for case in own
         if all(case.label in one and is_mistake(case.label, one[case.label]) for one in faults)
     ]
@@ -125,9 +125,6 @@ def check_own_cases(cases: Sequence[Case], crews: Sequence[WorkerPool]) -> None:
         raise BadInput("\n".join(mistakes[:20]))
 
 
-def is_mistake(label: str, fault: str) -> bool:
+def is_mistake(label: str, fault: NoResult) -> bool:
     """An operator of the catalogue is no typing mistake, even where this release lacks it."""
-    return not (fault.startswith("no operator") and operator_of(label) in catalog.OPERATORS)
-
-
-Setting = ReportHeader  # its released name
+    return not (fault.code is Reason.UNKNOWN_OPERATOR and operator_of(label) in catalog.OPERATORS)

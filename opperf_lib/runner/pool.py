@@ -1,15 +1,15 @@
 """The processes that measure one side: which to fork, which to reuse and which to replace."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Self, cast
 
-from opperf_lib import messages
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import LARGE_ELEMENTS, Case
-from opperf_lib.catalog.code import CodeCase
 from opperf_lib.errors import CannotMeasure
 from opperf_lib.meters.meter import Sampling
+from opperf_lib.protocol import messages
+from opperf_lib.protocol.probes import Probe, Target
 from opperf_lib.records import BuildInfo, Conditions, Cores, Metric, NoResult, Status
 from opperf_lib.runner.process import NoAnswer, Session, Worker
 
@@ -32,13 +32,16 @@ class WorkerPool:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.kill()
         self._end_sharing()
         for worker in self._workers():
             worker.close()
 
     def kill(self) -> None:
-        """Safe from any thread: whoever waits for an answer gets none at once."""
+        """This is safe from any thread: whoever waits for an answer gets none at once."""
         for worker in self._workers():
             worker.kill()
 
@@ -88,27 +91,52 @@ class WorkerPool:
             self._unused = self._unused or self._start()
 
     def read_first_call(self, case: Case, metrics: Sequence[Metric]) -> dict[Metric, float | NoResult]:
-        """In a process that holds nothing from an earlier call."""
+        """Reads in a process that holds nothing from an earlier call."""
         request, timeout = messages.Read(case, self.conditions, tuple(metrics)), self._timeout_for(case)
-        if self._may_fork_for(metrics):
-            with self._forked(timeout) as session:
-                return session.ask(request)
         # On a GPU a new process takes many seconds, so one serves for as long as its allocator keeps nothing.
         may_reuse = self.conditions.device != "cpu" and all(
             metric.meter.sampling is Sampling.COLD for metric in metrics
         )
-        if self.conditions.device != "cpu" and not may_reuse:
-            self._drop_unused()
-        self._unused = self._unused or self._start(reads_peaks=may_reuse)
+        if not may_reuse:
+            with self.untouched_session(case, metrics) as session:
+                return session.ask(request)
+        self._unused = self._unused or self._start(reads_peaks=True)
         is_as_new = False
         try:
             with self._unused.session(fork=False, timeout=timeout) as session:
                 values = session.ask(request)
-                is_as_new = may_reuse and session.ask(messages.IsAsNew(self.conditions.device))
+                is_as_new = session.ask(messages.IsAsNew(self.conditions.device))
                 return values
         finally:
             if not is_as_new:
                 self._drop_unused()
+
+    @contextlib.contextmanager
+    def untouched_session(self, case: Case, metrics: Sequence[Metric]) -> Iterator[Session]:
+        """A session in which nothing has run, and whose process serves no other."""
+        if self._may_fork_for(metrics):
+            with self._forked(self._timeout_for(case)) as session:
+                yield session
+            return
+        if self.conditions.device != "cpu":  # one that is there has read peaks
+            self._drop_unused()
+        self._unused = self._unused or self._start()
+        try:
+            with self._unused.session(fork=False, timeout=self._timeout_for(case)) as session:
+                yield session
+        finally:
+            self._drop_unused()
+
+    def probing(self, target: Target) -> contextlib.AbstractContextManager[Session]:
+        """A probe leaves a profiler or a log switched on, so each gets an untouched process."""
+        return self.untouched_session(target.case, [target.metric])
+
+    def probe(self, probe: Probe[messages.Answer]) -> messages.Answer:
+        with self.probing(probe.target) as session:
+            return session.ask(probe)
+
+    def with_variables(self, variables: Mapping[str, str]) -> "WorkerPool":
+        return WorkerPool(self.build, self.conditions.with_variables(variables), self._lanes, self._timeout)
 
     def peak(self, case: Case, backward: bool) -> int:
         metric = Metric.PEAKMEM_BACKWARD if backward else Metric.PEAKMEM_FORWARD
@@ -126,7 +154,7 @@ class WorkerPool:
 
     @contextlib.contextmanager
     def session_for(self, case: Case) -> Iterator[Session]:
-        """One that may time. Where the conditions allow a fork, its process has run nothing yet."""
+        """A session that may time. Where the conditions allow a fork, its process has run nothing yet."""
         timeout = self._timeout_for(case)
         if self.conditions.can_fork:
             with self._forked(timeout) as session:
@@ -144,9 +172,8 @@ class WorkerPool:
             raise
 
     def can_share(self, case: Case) -> bool:
-        """Stock malloc adapts to what it has seen, and a user's code may leave anything behind."""
-        is_tame = case.kind != CodeCase.kind and case.elements < LARGE_ELEMENTS
-        return is_tame and self.conditions.can_fork and self.conditions.tune_malloc
+        """Stock malloc adapts to what it has seen."""
+        return case.may_share_process and self.conditions.can_fork and self.conditions.tune_malloc
 
     @contextlib.contextmanager
     def shared_session(self) -> Iterator[Session]:

@@ -10,12 +10,12 @@ from multiprocessing.connection import Connection, Pipe
 from multiprocessing.reduction import send_handle
 from typing import Self, cast
 
-from opperf_lib import host
 from opperf_lib.builds.build import Build
 from opperf_lib.errors import BuildFailed, BuildPostponed
-from opperf_lib.messages import Answer, Request
-from opperf_lib.records import Conditions, Cores, NoResult, Status
-from opperf_lib.supervision import EXIT_SECONDS, Supervised, receive
+from opperf_lib.protocol.messages import Answer, Request
+from opperf_lib.records import Conditions, Cores, NoResult, Reason, Status
+from opperf_lib.system import host
+from opperf_lib.system.supervision import EXIT_SECONDS, Supervised, receive
 
 _IMPORT_SECONDS = 300
 _PYTHON_ERROR = re.compile(r"[\w.]*Error: ")
@@ -105,7 +105,7 @@ class Worker:
             code = cast(int, receive(self._control, EXIT_SECONDS))
         except (EOFError, OSError):
             code = self._process.exit_code(patience=0)
-        return NoResult(Status.FAILED, self._process.ending(code))
+        return NoResult(Status.FAILED, self._process.ending(code), Reason.CRASHED)
 
 
 class Session:
@@ -124,7 +124,7 @@ class Session:
             self.ended = True
             ending = self._worker.end_session()
             raise NoAnswer(
-                NoResult(Status.FAILED, f"no answer within {self._timeout:g} s") if hung else ending
+                NoResult(Status.FAILED, f"no answer within {self._timeout:g} s", Reason.HUNG) if hung else ending
             ) from None
         if isinstance(answer, NoResult):
             raise NoAnswer(answer)

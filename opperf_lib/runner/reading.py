@@ -4,10 +4,10 @@ import contextlib
 import signal
 from collections.abc import Iterator, Sequence
 
-from opperf_lib import messages
 from opperf_lib.catalog.case import Case
 from opperf_lib.meters.meter import Sampling
-from opperf_lib.records import Metric, NoResult, Status
+from opperf_lib.protocol import messages
+from opperf_lib.records import Metric, NoResult, Reason, Status
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.runner.process import NoAnswer, Session
 
@@ -69,10 +69,10 @@ class PassReader:
     def fail_as_not_finite(self) -> None:
         """NaN and infinity change an operator's speed, so such a time would describe no real use."""
         what = "a gradient" if self.backward else "an output"
-        self.failure = NoResult(Status.FAILED, f"{what} is not finite")
+        self.failure = NoResult(Status.FAILED, f"{what} is not finite", Reason.NOT_FINITE)
 
     def value(self, metric: Metric) -> float | NoResult:
-        """Of any metric but a time, which whoever steers the sampling has."""
+        """The value of a metric that is not read in turns. Whoever steers the turns has those."""
         return self._values[metric] if metric in self._values or not self.failure else self.failure
 
     def _sampled(self, sampling: Sampling) -> list[Metric]:

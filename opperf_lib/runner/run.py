@@ -5,10 +5,10 @@ import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from opperf_lib import messages
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import Case, operator_of
-from opperf_lib.records import FORMAT, BuildInfo, Conditions, Metric, NoResult, Status
+from opperf_lib.protocol import messages
+from opperf_lib.records import FORMAT, BuildInfo, Conditions, Metric, NoResult, Reason, Status
 from opperf_lib.runner.machine import claim_lane_and_spare, this_machine
 from opperf_lib.runner.plan import Plan, Progress, ReportHeader, by_pass, check_own_cases, ignore_progress
 from opperf_lib.runner.pool import DEFAULT_TIMEOUT, WorkerPool
@@ -27,6 +27,7 @@ class Reading:
     value: float | None = None
     spread: tuple[float, float] | None = None  # the least and the greatest sample
     reason: str | None = None
+    reason_code: Reason | None = None
     calls: int | None = None
 
 
@@ -66,7 +67,7 @@ def _read_pass(pool: WorkerPool, case: Case, metrics: Sequence[Metric], budget: 
         reader = PassReader(pool, case, metrics, stack)
         reader.read_alone()
         reader.read_cold()
-        if any(metric.is_time for metric in metrics):
+        if any(metric.meter.takes_turns for metric in metrics):
             reader.warm_up()
             samples = reader.ask(messages.TimeSteadily(_SAMPLES, budget)) or []
             if reader.ask(messages.CheckFinite()) is False:
@@ -75,9 +76,9 @@ def _read_pass(pool: WorkerPool, case: Case, metrics: Sequence[Metric], budget: 
         reader.read_warm()
     reading = functools.partial(Reading, operator=operator_of(case.label), case=case.label, calls=case.calls)
     for metric in metrics:
-        value = (failure or min(samples)) if metric.is_time else reader.value(metric)
+        value = (failure or min(samples)) if metric.meter.takes_turns else reader.value(metric)
         if isinstance(value, NoResult):
-            yield reading(metric=metric, status=value.status, reason=value.reason)
+            yield reading(metric=metric, status=value.status, reason=value.reason, reason_code=value.code)
         else:
-            spread = (min(samples), max(samples)) if metric.is_time else None
+            spread = (min(samples), max(samples)) if metric.meter.takes_turns else None
             yield reading(metric=metric, status=Status.OK, value=value, spread=spread)

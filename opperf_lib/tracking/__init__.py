@@ -1,1 +1,1 @@
-"""Drives asv: the plugin, its environment and patches, workspaces, and `track`."""
+"""`opperf track`: which revisions to measure, judge, check again and explain."""

@@ -5,20 +5,20 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from opperf_lib import deadline
+from opperf_lib.archive import explanations, verdict_files
+from opperf_lib.archive.explanations import StoredExplanation
+from opperf_lib.archive.results import Series
+from opperf_lib.archive.verdict_files import Span, StoredComparison
 from opperf_lib.builds.git import Commit
 from opperf_lib.compare import accept
 from opperf_lib.compare.comparison import Result
 from opperf_lib.errors import CannotMeasure
+from opperf_lib.explain.both import Both
 from opperf_lib.explain.explaining import MOST_EXPLAINED, Explainer, regressions
-from opperf_lib.explain.side import Both
-from opperf_lib.history import explanations, journal
-from opperf_lib.history.explanations import StoredExplanation
-from opperf_lib.history.journal import Span, StoredComparison
-from opperf_lib.history.results import Series
 from opperf_lib.runner.machine import this_machine
 from opperf_lib.runner.plan import Progress
-from opperf_lib.tracking.workspace import Workspace
+from opperf_lib.system import deadline
+from opperf_lib.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +45,11 @@ def explain_new(variants: Sequence[Workspace], commits: Sequence[Commit], second
 
 
 def _waiting(workspace: Workspace, head: Commit) -> Iterator[_Waiting]:
-    """Only what this machine has judged, since another's change may not show here."""
+    """Only what this machine has judged is explained, since another's change may not show here."""
     deadline.check()
     done = explanations.load_all(workspace.results_dir, head.hash)
     labels = [case.label for case in workspace.plan.cases]
-    for verdicts in journal.all_verdicts(workspace.results_dir, head.hash):
+    for verdicts in verdict_files.all_verdicts(workspace.results_dir, head.hash):
         judged = verdicts.comparison
         is_ours = (verdicts.environment, judged.machine.name) == (workspace.environment, this_machine().name)
         if verdicts.span is Span.STEP and is_ours and workspace.revisions.is_available(verdicts.base):

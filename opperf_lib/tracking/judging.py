@@ -5,22 +5,22 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from opperf_lib.archive import note_files, results, standings, verdict_files
+from opperf_lib.archive.results import Series
+from opperf_lib.archive.verdict_files import Span, StoredComparison
+from opperf_lib.asv_adapter.context import Context
 from opperf_lib.builds.build import Build
 from opperf_lib.builds.git import Commit
 from opperf_lib.compare import accept
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.evidence import Evidence, can_resume
-from opperf_lib.compare.trial import compare
+from opperf_lib.compare.trial import Comparer, compare
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.errors import BuildFailed
-from opperf_lib.history import journal, ledger, results
-from opperf_lib.history.journal import Span, StoredComparison
-from opperf_lib.history.results import Series
 from opperf_lib.records import Conditions
 from opperf_lib.runner.machine import this_machine
 from opperf_lib.runner.plan import Plan, Progress
 from opperf_lib.tracking import revisions
-from opperf_lib.tracking.environment import Context
 
 log = logging.getLogger(__name__)
 
@@ -32,9 +32,10 @@ class Judge:
     comparisons: list[Comparison] = field(default_factory=list)  # those made so far
     within: Collection[Commit] | None = None  # the only revisions that may serve as a base
     tracked_before: Collection[str] = ()  # commits whose findings an earlier run has reported
+    comparer: Comparer = compare
 
     def judge(self, commits: Sequence[Commit], *, with_baseline: bool) -> None:
-        """Each against the nearest earlier one that builds, and the last also against an older one."""
+        """Judges each commit against the nearest earlier one that builds, and the last also against an older one."""
         workspace, built = self.context.workspace, self._known_to_build()
         heads = [commit for commit in commits if commit.hash in built]
         for head in heads:
@@ -48,13 +49,13 @@ class Judge:
                     log.warning("%s is not judged: no earlier revision gives a build any more", head.name)
             if with_baseline and head is heads[-1] and (baseline := self._baseline(head, earlier)):
                 self._compare(baseline, head, Span.DRIFT)
-            notes = journal.load_notes(workspace.result_file(head.hash))
+            notes = note_files.load_notes(workspace.result_file(head.hash))
             has_base = bool(earlier) or not revisions.earlier(workspace.history, head, built)
             if has_base and not workspace.choice and not (notes and notes.tracked):
                 self.context.note(head.hash, tracked=True)
 
     def _baseline(self, head: Commit, earlier: Sequence[Commit]) -> Commit | None:
-        """One that has served already stays, so that a wheel which comes or goes does not have old ones judged anew."""
+        """A baseline that has served stays, so that a wheel which comes or goes does not have old ones judged anew."""
         workspace = self.context.workspace
         older = [base for base in earlier if workspace.revisions.is_available(base.hash)]
         older = older[: workspace.settings.baseline_steps]
@@ -64,7 +65,7 @@ class Judge:
         return next((base for base in earlier[earlier.index(older[-1]) :] if base.hash in served), older[-1])
 
     def _known_to_build(self) -> set[str]:
-        """On any machine, so that a new machine's first commit is judged too."""
+        """Results from any machine count, so that a new machine's first commit is judged too."""
         workspace = self.context.workspace
         measured = {
             path.name.removesuffix(f"-{workspace.environment}.json")
@@ -74,7 +75,7 @@ class Judge:
         return {commit.hash for commit in workspace.history if commit.hash[:8] in measured} - failed
 
     def _compare(self, base: Commit, head: Commit, span: Span) -> bool:
-        """False if another base must be tried. A head that no longer builds raises `BuildFailed`."""
+        """Whether this base has served. A head that no longer builds raises `BuildFailed`."""
         workspace = self.context.workspace
         stored = [one for one in self._verdicts(head, with_direct=True) if one.base == base.hash]
         if not workspace.revisions.is_available(base.hash):
@@ -131,7 +132,7 @@ class Judge:
         earlier = sorted((result for _, result in resumable), key=lambda result: result.pairs)  # the longest wins
         timings = max((_timings(one.comparison) for one, _ in resumable), default=0)
         rules = self.context.workspace.settings.track_rules
-        return compare(
+        return self.comparer(
             base, head, plan, conditions, rules, progress=self.progress, earlier=earlier, least_timings=timings
         )
 
@@ -169,15 +170,17 @@ class Judge:
             reported=False,
             fills_in=head.hash in self.tracked_before,
         )
-        journal.save_verdicts(workspace.results_dir, stored)
+        verdict_files.save_verdicts(workspace.results_dir, stored)
         renewed = {(result.case, result.metric) for result in comparison.results}
         for old in earlier:
-            file = journal.verdicts_file(workspace.results_dir, old)
+            file = verdict_files.verdicts_file(workspace.results_dir, old)
             rest = tuple(result for result in old.comparison.results if (result.case, result.metric) not in renewed)
-            if len(rest) == len(old.comparison.results) or file == journal.verdicts_file(workspace.results_dir, stored):
+            if len(rest) == len(old.comparison.results) or file == verdict_files.verdicts_file(
+                workspace.results_dir, stored
+            ):
                 continue
             if rest:
-                journal.save_verdicts(
+                verdict_files.save_verdicts(
                     workspace.results_dir, replace(old, comparison=replace(old.comparison, results=rest))
                 )
             else:
@@ -186,14 +189,16 @@ class Judge:
 
     def _verdicts(self, head: Commit, *, with_direct: bool = False) -> Iterator[StoredComparison]:
         workspace = self.context.workspace
-        every = journal.all_verdicts(workspace.results_dir, head.hash, with_direct=with_direct)
+        every = verdict_files.all_verdicts(workspace.results_dir, head.hash, with_direct=with_direct)
         return (one for one in every if one.environment == workspace.environment)
 
     def _explained(self, base: Commit, head: Commit) -> set[Series]:
         """A series with a known change on the way needs no baseline: it would be found again."""
         history = self.context.workspace.history
         between = history[history.index(base) + 1 : history.index(head) + 1]
-        changes = (change for commit in between for one in self._verdicts(commit) for change in ledger.changes_in(one))
+        changes = (
+            change for commit in between for one in self._verdicts(commit) for change in standings.changes_in(one)
+        )
         return {change.series for change in changes if change.result.verdict is not Verdict.BETTER}
 
 

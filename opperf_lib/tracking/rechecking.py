@@ -7,15 +7,15 @@ from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from opperf_lib import storage
+from opperf_lib.archive import standings, stored_standings, verdict_files
+from opperf_lib.archive.standings import Entry, State
+from opperf_lib.archive.track_report import OpenRegression
+from opperf_lib.archive.verdict_files import Span, StoredComparison
 from opperf_lib.builds.git import Commit
-from opperf_lib.compare.trial import compare
+from opperf_lib.compare.trial import Comparer
 from opperf_lib.errors import BuildFailed, BuildPostponed
-from opperf_lib.history import journal, ledger, status
-from opperf_lib.history.journal import Span, StoredComparison
-from opperf_lib.history.ledger import Entry, State
-from opperf_lib.history.tracked import OpenRegression
 from opperf_lib.runner.plan import Progress
-from opperf_lib.tracking.workspace import Workspace
+from opperf_lib.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -23,11 +23,15 @@ _PRECISION = 0.04  # pairs are added until the 95% interval reaches no further t
 
 
 def recheck(
-    workspace: Workspace, commits: Sequence[Commit], within: Collection[Commit] | None, progress: Progress
+    workspace: Workspace,
+    commits: Sequence[Commit],
+    within: Collection[Commit] | None,
+    progress: Progress,
+    comparer: Comparer,
 ) -> None:
     """The last of `commits` that built counts as the newest. Only revisions `within` may serve as a base."""
     history = workspace.history
-    built = status.built_revisions(workspace.results_dir, history)
+    built = stored_standings.built_revisions(workspace.results_dir, history)
     usable = {one.hash: one for one in built if workspace.revisions.is_available(one.hash)}
     newest = next((commit for commit in reversed(commits) if commit.hash in usable), None)
     if newest is None:
@@ -40,18 +44,18 @@ def recheck(
         if left <= 0:
             break
         try:
-            left -= _measure(workspace, usable[base], usable[head], entries, progress)
+            left -= _measure(workspace, usable[base], usable[head], entries, progress, comparer)
         except (BuildFailed, BuildPostponed) as error:
             log.warning("%s", error)
             left -= 1  # a compile that fails costs as much as one that does not
         except storage.NewerFormat as error:
-            journal.report_newer(str(error))
+            storage.report_newer(str(error))
 
 
 def to_check(
     entries: Sequence[Entry], newest: str, position: Mapping[str, int], usable: Container[str]
 ) -> dict[tuple[str, str], list[Entry]]:
-    """By the base and the head that they need compared, the most urgent first."""
+    """Groups the entries by the base and the head that they need compared, the most urgent first."""
     waiting: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     for entry in sorted(entries, key=lambda one: _urgency(one, position)):
         for head in _heads_to_check(entry, newest, position):
@@ -86,7 +90,7 @@ def open_regressions(workspace: Workspace) -> list[OpenRegression]:
 
 def _entries(workspace: Workspace) -> list[Entry]:
     labels = {case.label for case in workspace.own_cases}
-    return status.read(workspace.results_dir, workspace.history, workspace.settings.accept, labels)
+    return stored_standings.read(workspace.results_dir, workspace.history, workspace.settings.accept, labels)
 
 
 def _unsettled(workspace: Workspace) -> list[Entry]:
@@ -108,20 +112,24 @@ def _heads_to_check(entry: Entry, newest: str, position: Mapping[str, int]) -> I
 
 
 def _urgency(entry: Entry, position: Mapping[str, int]) -> tuple[bool, int, float]:
-    """First what is known to have moved since it was last measured, then what has waited longest."""
+    """What is known to have moved since it was last measured comes first, then what has waited longest."""
     checked = position[(entry.check or entry).verdicts.head]
     has_moved = any(position[change.verdicts.head] > checked for change in entry.later)
     return not has_moved, checked, -(entry.result.ratio or 0)
 
 
-def _measure(workspace: Workspace, base: Commit, head: Commit, entries: Sequence[Entry], progress: Progress) -> bool:
+def _measure(
+    workspace: Workspace, base: Commit, head: Commit, entries: Sequence[Entry], progress: Progress, comparer: Comparer
+) -> bool:
     """Whether there was anything left to measure."""
     stored = [
         one
-        for one in journal.every_comparison(workspace.results_dir, bases=[base.hash])
+        for one in verdict_files.every_comparison(workspace.results_dir, bases=[base.hash])
         if (one.head, one.environment) == (head.hash, workspace.environment)
     ]
-    wanted = {entry.series for entry in entries} - {one.series for found in stored for one in ledger.results_in(found)}
+    wanted = {entry.series for entry in entries} - {
+        one.series for found in stored for one in standings.results_in(found)
+    }
     budget = workspace.settings.track_pairs  # these few results are what the site leads with, so they get twice that
     rules = replace(workspace.settings.rules, pairs_unless_large=budget and 2 * budget, precision=_PRECISION)
     has_measured = False
@@ -141,9 +149,9 @@ def _measure(workspace: Workspace, base: Commit, head: Commit, entries: Sequence
             head=head.hash,
             environment=workspace.environment,
             span=Span.NOW,
-            comparison=compare(before, after, plan, conditions, rules, progress=progress),
+            comparison=comparer(before, after, plan, conditions, rules, progress=progress),
             judged_at=time.time(),
         )
-        journal.save_verdicts(workspace.results_dir, verdicts)
+        verdict_files.save_verdicts(workspace.results_dir, verdicts)
         has_measured = True
     return has_measured

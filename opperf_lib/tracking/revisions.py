@@ -42,7 +42,7 @@ def since_last(history: Sequence[Commit], tracked: Collection[str], begun: Colle
 
 
 def spread(commits: Sequence[Commit], count: int) -> list[Commit]:
-    """At most `count` of them, evenly spaced, the newest among them."""
+    """At most `count` of the commits, evenly spaced, the newest among them."""
     if count >= len(commits):
         return list(commits)
     return [commits[round((len(commits) - 1) * (1 - step / max(count - 1, 1)))] for step in reversed(range(count))]

@@ -9,11 +9,11 @@ from pathlib import Path
 import asv_runner
 import pytest
 
-from opperf_lib import files
 from opperf_lib.builds import cache, releases
 from opperf_lib.builds.environment import measuring_python
 from opperf_lib.builds.locate import Locator
 from opperf_lib.errors import BadInput, CannotMeasure, explain
+from opperf_lib.system import files
 
 
 @pytest.fixture

@@ -7,12 +7,12 @@ import time
 
 import pytest
 
-from opperf_lib import deadline, host
 from opperf_lib.builds import cache
 from opperf_lib.builds.git import Repository, git
 from opperf_lib.builds.recipe import Recipe, compile_variables
 from opperf_lib.builds.source import source_build
 from opperf_lib.errors import BadInput, BuildFailed, BuildPostponed, CannotMeasure
+from opperf_lib.system import deadline, host
 from tests.conftest import new_cache
 from validation.stand_ins.repository import commit_files
 

@@ -12,8 +12,8 @@ from opperf_lib.builds.recipe import Recipe
 from opperf_lib.builds.wheels import read_wheel
 from opperf_lib.errors import BadInput, BuildFailed, BuildPostponed
 from opperf_lib.report.site.links import Links
-from opperf_lib.tracking import scaffold
-from opperf_lib.tracking.workspace import Workspace
+from opperf_lib.scaffolding import scaffold
+from opperf_lib.workspace.workspace import Workspace
 from validation.stand_ins.wheels import small_wheel
 
 COMMIT = "6eec9da55c5096079355d1f1a5fa58dcf35d6752"

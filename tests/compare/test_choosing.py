@@ -1,11 +1,11 @@
 import pytest
 
 from opperf_lib import catalog
+from opperf_lib.affected.choosing import choose
+from opperf_lib.bisecting.bisection import narrow
 from opperf_lib.builds.recipe import Recipe
 from opperf_lib.catalog.case import Case, Tensor
 from opperf_lib.catalog.model import Form
-from opperf_lib.compare.affected import choose
-from opperf_lib.compare.bisection import narrow
 
 FULL = catalog.suite_cases(catalog.Suite.FULL)
 EVERY = [case for case in catalog.CASES.values() if case.suite is not catalog.Suite.LARGE]

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from opperf_lib import storage
 from opperf_lib.catalog.selection import Shard
-from opperf_lib.compare import merging
 from opperf_lib.errors import BadInput
 from opperf_lib.records import BuildInfo
 from opperf_lib.report import output
+from opperf_lib.report.kinds import read_report
+from opperf_lib.spreading import merging
 from tests.examples import comparison, result
 from validation.commands import workspace
 from validation.spreading import cluster_that_loses_a_worker
@@ -112,7 +113,7 @@ def test_any_report_is_rendered_or_refused(tmp_path_factory, changes, key, value
     for content in (data, data | {key: value}):
         file.write_text(json.dumps(content))
         with contextlib.suppress(BadInput):
-            merged = merging.merge([("file", merging.read_report(file))])
+            merged = merging.merge([("file", read_report(file))])
             assert all(output.render(merged, name) for name in output.FORMATS)
 
 

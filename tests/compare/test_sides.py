@@ -3,10 +3,11 @@ from dataclasses import replace
 
 import pytest
 
-from opperf_lib import api, variables
+from opperf_lib import api
 from opperf_lib.builds.releases import release_build
 from opperf_lib.records import Conditions
 from opperf_lib.report import output, phrases
+from opperf_lib.system import variables
 from tests.examples import comparison
 from validation.commands import PROGRAMS
 

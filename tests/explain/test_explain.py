@@ -5,15 +5,18 @@ from dataclasses import replace
 
 import pytest
 
-from opperf_lib import api, catalog, probes
+from opperf_lib import api, catalog
 from opperf_lib.builds.releases import release_build
-from opperf_lib.compare.explanation import Sides
+from opperf_lib.compare.explanation import Figures
 from opperf_lib.explain import instructions, parts, perf, pyspy, tools
+from opperf_lib.explain.both import Both
 from opperf_lib.explain.explaining import Explainer
-from opperf_lib.explain.side import Both, Side
+from opperf_lib.protocol import probes
+from opperf_lib.protocol.probes import Target
 from opperf_lib.records import Conditions, Metric
 from opperf_lib.report import output
-from opperf_lib.variables import WITHOUT_BULKING
+from opperf_lib.runner.pool import WorkerPool
+from opperf_lib.system.variables import WITHOUT_BULKING
 
 pytestmark = pytest.mark.xdist_group("explain")
 POOLING = "Pooling/max2d_32x3x64x64"
@@ -37,7 +40,7 @@ def pooling(own_cache):
 
 @pytest.fixture(scope="module")
 def side(own_cache):
-    started = Side(release_build("1.9.1"), Conditions().with_variables(WITHOUT_BULKING), (), 60)
+    started = WorkerPool(release_build("1.9.1"), Conditions().with_variables(WITHOUT_BULKING), (), 60)
     yield started
     started.close()
 
@@ -80,19 +83,21 @@ def test_names_stay_text_and_the_page_needs_no_other_file(pooling):
 
 
 def test_the_peak_is_put_down_to_the_operator_and_its_output(side):
-    blocks = side.ask(probes.TracePeak(side.target(catalog.CASES["relu/1024x1024"], Metric.PEAKMEM_FORWARD)))
+    blocks = side.probe(
+        probes.TracePeak(Target(catalog.CASES["relu/1024x1024"], side.conditions, Metric.PEAKMEM_FORWARD))
+    )
     assert blocks == (probes.Event("relu", 1024 * 1024 * 4),)
 
 
 def test_every_node_of_a_graph_gets_its_time(side):
     in_order = side.with_variables({"MXNET_ENGINE_TYPE": "NaiveEngine"})
-    target = in_order.target(catalog.CASES["model/concatenating_1x3x64x64"], Metric.TIME_FORWARD)
+    target = Target(catalog.CASES["model/concatenating_1x3x64x64"], in_order.conditions, Metric.TIME_FORWARD)
     try:
-        trace = in_order.ask(probes.TraceOperators(target, 0.01))
+        trace = in_order.probe(probes.TraceOperators(target, 0.01))
     finally:
         in_order.close()
     assert [event.name for event in trace.calls[-1].events] == [operator for _, operator in trace.nodes]
-    traces, total = Both(trace, trace), Sides(1, 1)
+    traces, total = Both(trace, trace), Figures(1, 1)
     assert {part.name for part in parts.layers(traces, parts.operators(traces, total), total).parts} <= dict(
         trace.nodes
     ).keys()
@@ -101,7 +106,7 @@ def test_every_node_of_a_graph_gets_its_time(side):
 @needs_perf
 def test_a_counter_is_read_for_the_pass_alone(side):
     """With a software counter, which every machine has: the milliseconds on a core."""
-    target = side.target(catalog.CASES["tanh/1024x1024"], Metric.TIME_BACKWARD)
-    seconds = side.ask(probes.ReadUsage(target, 0.05)).cpu
-    forward = side.ask(probes.ReadUsage(replace(target, metric=Metric.TIME_FORWARD), 0.05)).cpu
+    target = Target(catalog.CASES["tanh/1024x1024"], side.conditions, Metric.TIME_BACKWARD)
+    seconds = side.probe(probes.ReadUsage(target, 0.05)).cpu
+    forward = side.probe(probes.ReadUsage(replace(target, metric=Metric.TIME_FORWARD), 0.05)).cpu
     assert instructions.by_counters(side, target, "task-clock") / 1000 == pytest.approx(seconds, abs=forward / 2)

@@ -5,23 +5,23 @@ import random
 import pytest
 
 from opperf_lib import storage
-from opperf_lib.compare.explanation import Explanation, Sides, Work
+from opperf_lib.compare.explanation import Explanation, Figures, Work
 from opperf_lib.explain import parts, profiles, summary, symbols
-from opperf_lib.explain.side import Both
+from opperf_lib.explain.both import Both
 from opperf_lib.explain.symbols import Frame
 from opperf_lib.measure import onednn_log
-from opperf_lib.probes import Event, Leftovers, OperatorTrace, TracedCall
+from opperf_lib.protocol.probes import Event, Leftovers, OperatorTrace, TracedCall
 from opperf_lib.records import Metric
 
 
 def explained(base, head, metric=Metric.TIME_FORWARD, **evidence):
-    return summary.summarized(Explanation(case="a/b", metric=metric, total=Sides(base, head), **evidence))
+    return summary.summarized(Explanation(case="a/b", metric=metric, total=Figures(base, head), **evidence))
 
 
 def sampled(base, head):
     """Each side gives the milliseconds of its stacks, of which 1,000 samples are drawn."""
     draw = random.Random(0)
-    total = Sides(sum(base.values()) / 1000, sum(head.values()) / 1000)
+    total = Figures(sum(base.values()) / 1000, sum(head.values()) / 1000)
     stacks = Both(*(draw.choices(list(side), list(side.values()), k=1000) for side in (base, head)))
     return explained(total.base, total.head, functions=profiles.native(stacks, total))
 
@@ -66,7 +66,7 @@ def test_time_in_the_runtime_counts_for_its_caller():
 def test_a_profile_is_bounded_and_loses_no_time():
     draw = random.Random(0)
     stacks = [mxnet(*(f"{'f' * 100}{draw.randrange(3)}" for _ in range(40))) for _ in range(2000)]
-    profile = profiles.native(Both(stacks[:1000], stacks[1000:]), Sides(1, 2))
+    profile = profiles.native(Both(stacks[:1000], stacks[1000:]), Figures(1, 2))
     assert len(storage.to_json(profile)) < 80_000
     assert sum(stack.head for stack in profile.stacks) == pytest.approx(2)
 
@@ -82,7 +82,7 @@ def test_interruptions_are_not_taken_for_an_operators_time():
             calls.append(TracedCall(sum(event.amount for event in events), 10 * short + 0.01, tuple(events)))
         return OperatorTrace(tuple(calls), ())
 
-    found = parts.operators(Both(trace(0.0005, False), trace(0.001, True)), Sides(0.015, 0.02))
+    found = parts.operators(Both(trace(0.0005, False), trace(0.001, True)), Figures(0.015, 0.02))
     assert names(explained(0.015, 0.02, operators=found)) == ["short"]
 
 
@@ -90,7 +90,7 @@ def test_a_wait_for_the_core_between_operators_is_not_taken_for_dispatch():
     def trace(busy, wait):
         return OperatorTrace((TracedCall(2 * busy + wait, busy + 0.0001, (Event("pool", 2 * busy),), 0.0001),), ())
 
-    found = parts.operators(Both(trace(0.003, 0.0001), trace(0.004, 0.002)), Sides(0.0031, 0.0041))
+    found = parts.operators(Both(trace(0.003, 0.0001), trace(0.004, 0.002)), Figures(0.0031, 0.0041))
     assert (found.parts[0].name, found.parts[0].gain) == ("pool", pytest.approx(0.001))
 
 
@@ -108,24 +108,24 @@ def test_a_long_name_keeps_what_tells_kernels_apart():
 
 @pytest.mark.parametrize(("in_system", "named"), [(0.5, ["page faults"]), (0.02, [])])
 def test_page_faults_are_the_cause_only_if_they_took_the_time(in_system, named):
-    work = Work(Sides(0, 500), Sides(2, 2), Sides(1, 1), Sides(0, in_system), Sides(0, 0))
+    work = Work(Figures(0, 500), Figures(2, 2), Figures(1, 1), Figures(0, in_system), Figures(0, 0))
     assert names(explained(0.001, 0.002, work=work)) == named
 
 
 def test_lost_parallelism_is_the_cause_and_not_the_kernel_that_waits_for_it():
-    work = Work(Sides(0, 0), Sides(2, 2), Sides(1.9, 1), Sides(0, 0), Sides(0, 0))
+    work = Work(Figures(0, 0), Figures(2, 2), Figures(1.9, 1), Figures(0, 0), Figures(0, 0))
     functions = sampled({mxnet("kernel"): 1}, {mxnet("kernel"): 2}).functions
     assert names(explained(0.001, 0.002, work=work, functions=functions)) == ["threads"]
 
 
 @pytest.mark.parametrize(("count", "kind"), [(2e6, "more work."), (1.01e6, "slower work, not more of it.")])
 def test_instructions_tell_more_work_from_slower_work(count, kind):
-    assert explained(0.001, 0.002, instructions=Sides(1e6, count)).summary.endswith(kind)
+    assert explained(0.001, 0.002, instructions=Figures(1e6, count)).summary.endswith(kind)
 
 
 def test_a_leak_is_put_down_to_its_line_of_python():
     leftovers = Both(Leftovers((), ()), Leftovers((), (Event("mxnet/base.py, line 7", 900),)))
-    found = explained(0, 1000, Metric.LEAK, allocations=parts.leak(leftovers, Sides(0, 1000)))
+    found = explained(0, 1000, Metric.LEAK, allocations=parts.leak(leftovers, Figures(0, 1000)))
     assert names(found) == ["mxnet/base.py, line 7"]
 
 

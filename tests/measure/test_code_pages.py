@@ -1,7 +1,8 @@
 import re
 from pathlib import Path
 
-from opperf_lib import catalog, messages
+from opperf_lib import catalog
+from opperf_lib.protocol import messages
 
 
 def test_a_fork_copies_the_code_that_it_has_run_and_goes_on_running_it(pool):

@@ -1,12 +1,13 @@
 import pytest
 
-from opperf_lib import api, catalog, host
+from opperf_lib import api, catalog
 from opperf_lib.compare.evidence import Evidence
 from opperf_lib.compare.findings import find
 from opperf_lib.compare.verdicts import Observation, Rules
 from opperf_lib.records import Metric
 from opperf_lib.report import output, phrases
 from opperf_lib.runner.machine import choose_lanes
+from opperf_lib.system import host
 from tests.examples import comparison, result
 from validation.stand_ins.planting import planted_copy
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from opperf_lib import api, catalog, messages
+from opperf_lib import api, catalog
 from opperf_lib.builds.releases import release_build
 from opperf_lib.catalog import modelfile
 from opperf_lib.catalog.case import Suite
 from opperf_lib.errors import BadInput
+from opperf_lib.protocol import messages
 from opperf_lib.records import Conditions, Metric, Status
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.runner.process import NoAnswer

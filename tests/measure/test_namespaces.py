@@ -2,11 +2,12 @@
 
 import pytest
 
-from opperf_lib import catalog, messages
+from opperf_lib import catalog
 from opperf_lib.builds.releases import release_build
 from opperf_lib.catalog.aliases import ALIASES
 from opperf_lib.catalog.case import Suite
 from opperf_lib.catalog.coverage import FALLBACK, coverage
+from opperf_lib.protocol import messages
 from opperf_lib.records import Conditions, Status
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.runner.process import NoAnswer

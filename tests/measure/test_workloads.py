@@ -5,15 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from opperf_lib import catalog, host, messages
+from opperf_lib import catalog
 from opperf_lib.builds.releases import RELEASES, release_build
 from opperf_lib.catalog.aliases import ALIASES
 from opperf_lib.catalog.case import POSITIVE, Suite, Tensor
 from opperf_lib.catalog.coverage import FALLBACK, coverage
 from opperf_lib.catalog.shorthand import case
+from opperf_lib.protocol import messages
 from opperf_lib.records import DTYPES, Conditions, Status
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.runner.process import NoAnswer
+from opperf_lib.system import host
 
 RELU = catalog.CASES["relu/1024x1024"]
 PRELUDE = """

@@ -5,10 +5,10 @@ import itertools
 import json
 from collections import defaultdict
 
+from opperf_lib.archive import note_files, results, timeline, verdict_files
+from opperf_lib.archive.verdict_files import Span
 from opperf_lib.builds.git import Commit
 from opperf_lib.compare.verdicts import Verdict
-from opperf_lib.history import journal, results, timeline
-from opperf_lib.history.journal import Span
 from opperf_lib.records import BuildInfo, Conditions, Metric, NoResult, Status
 from opperf_lib.report.site import pages
 from opperf_lib.report.site.links import Links
@@ -54,8 +54,8 @@ class History:
 
     def note(self, name, environment="plain", **fields):
         commit = self.commits[name].hash
-        notes = journal.Notes(commit=commit, environment=environment, written_at=next(self.clock), **fields)
-        journal.save_notes(results.result_file(self.results, MACHINE.name, commit, environment), notes)
+        notes = note_files.Notes(commit=commit, environment=environment, written_at=next(self.clock), **fields)
+        note_files.save_notes(results.result_file(self.results, MACHINE.name, commit, environment), notes)
 
     def judge(self, base, head, span=Span.STEP, environment="plain", only=None, instead=(), features=((), ())):
         """Verdicts that follow from the values, apart from the results given `instead`."""
@@ -65,7 +65,7 @@ class History:
         }
         found |= {(one.case, one.metric): one for one in instead}
         sides = {"base": BuildInfo(base, base, None, features[0]), "head": BuildInfo(head, head, None, features[1])}
-        stored = journal.StoredComparison(
+        stored = verdict_files.StoredComparison(
             base=self.commits[base].hash,
             head=self.commits[head].hash,
             environment=environment,
@@ -73,7 +73,7 @@ class History:
             judged_at=next(self.clock),
             comparison=comparison(*found.values(), **sides),
         )
-        journal.save_verdicts(self.results, stored)
+        verdict_files.save_verdicts(self.results, stored)
         return stored
 
     def judge_steps(self, environment="plain"):

@@ -9,11 +9,11 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+from opperf_lib.archive import explanations
+from opperf_lib.archive.verdict_files import Span
 from opperf_lib.compare.accept import Acceptance
 from opperf_lib.compare.explanation import Explanation
 from opperf_lib.compare.verdicts import Verdict
-from opperf_lib.history import explanations
-from opperf_lib.history.journal import Span
 from opperf_lib.records import Metric
 from opperf_lib.report import output
 from tests.examples import comparison, result

@@ -11,8 +11,8 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 from playwright.sync_api import expect
 
+from opperf_lib.archive import results
 from opperf_lib.catalog.case import Suite
-from opperf_lib.history import results
 from tests.conftest import ROOT
 from validation.commands import PROGRAMS, call, workspace
 from validation.site_scale import simulate

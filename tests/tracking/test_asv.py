@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from opperf_lib.history import journal, results
-from opperf_lib.history.results import Series
+from opperf_lib.archive import note_files, results
+from opperf_lib.archive.results import Series
 from opperf_lib.records import Metric
-from opperf_lib.tracking import scaffold
+from opperf_lib.scaffolding import scaffold
 from tests.conftest import ROOT
 from validation.commands import PROGRAMS, call, configure, workspace
 
@@ -58,7 +58,7 @@ def test_samples_are_recorded_and_a_skip_keeps_its_reason(measured):
     [recorded] = samples(newest(measured))
     assert len(recorded) == 5
     assert results.read_measurement(newest(measured)).points[RELU].value == min(recorded)
-    gap = journal.load_notes(newest(measured)).gaps["mish/1|float32|cpu|time_forward"]
+    gap = note_files.load_notes(newest(measured)).gaps["mish/1|float32|cpu|time_forward"]
     assert gap.status == "skipped"
     assert gap.reason == 'no operator "mish" in MXNet 1.5.1.'
 
@@ -120,7 +120,7 @@ backward = false
         ("sqrt/negative", False),  # its peaks
         ("sqrt/negative", True),  # its time, which with NaN would describe no real use
     }
-    assert "shape error" in journal.load_notes(file).gaps["dot/misfit|float32|cpu|time_forward"].reason
+    assert "shape error" in note_files.load_notes(file).gaps["dot/misfit|float32|cpu|time_forward"].reason
 
 
 @pytest.mark.parametrize("name", ["benchmarks.json", "*/machine.json", "*/*-releases-1t.json", "*/*.notes"])

@@ -4,8 +4,9 @@ import pytest
 
 from opperf_lib.builds.git import Commit
 from opperf_lib.errors import BadInput
-from opperf_lib.tracking import revisions, scaffold
-from opperf_lib.tracking.workspace import Workspace
+from opperf_lib.scaffolding import scaffold
+from opperf_lib.tracking import revisions
+from opperf_lib.workspace.workspace import Workspace
 
 
 def load(folder, top=None, encoding="utf-8", **settings):

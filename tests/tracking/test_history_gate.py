@@ -9,12 +9,13 @@ import time
 import pytest
 from asv.config import Config
 
-from opperf_lib import api, deadline, storage
-from opperf_lib.history import identities, journal, results
-from opperf_lib.tracking import config
-from opperf_lib.tracking.environment import Context
-from opperf_lib.tracking.track import _tracked_before
-from opperf_lib.tracking.workspace import Workspace
+from opperf_lib import api, storage
+from opperf_lib.archive import identities, note_files, results, verdict_files
+from opperf_lib.asv_adapter.context import Context
+from opperf_lib.system import deadline
+from opperf_lib.tracking.loop import _tracked_before
+from opperf_lib.workspace import config
+from opperf_lib.workspace.workspace import Workspace
 from tests.conftest import ROOT
 from validation.commands import call, configure, workspace
 
@@ -43,7 +44,7 @@ def interrupted(tmp_path_factory):
     call("asv", "run", "1.4.1^!", "--bench", f"{PEAK}.'Pooling/mine", cwd=folder)
 
     def interrupt(activity, done, total):
-        if activity == "Publishing" and list(journal.all_verdicts(folder / "results")):
+        if activity == "Publishing" and list(verdict_files.all_verdicts(folder / "results")):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -76,7 +77,7 @@ def test_a_name_that_no_revision_knows_is_bad_input_and_a_damaged_note_is_made_a
     notes.write_text("{")
     with pytest.raises(api.BadInput, match=r'case 3: no operator "Poolng".*Did you mean "Pooling"'):
         api.track("1.6.0..1.6.0", workspace=folder, op="Poolng", metric=PEAK)
-    assert "relu" in journal.load_notes(notes).coverage.covered
+    assert "relu" in note_files.load_notes(notes).coverage.covered
 
 
 def test_a_check_that_judges_nothing_exits_3_after_publishing(tmp_path):
@@ -123,7 +124,7 @@ def test_continuous_takes_its_marks_and_exit_code_from_verdicts_which_compare_an
     assert "[unpaired]" in rows(table)[f"{PEAK}('im2col"][1]
     assert "For verdicts, run: asv continuous 1.6.0 1.7.0" in table
 
-    [direct] = journal.all_verdicts(folder / "results", with_direct=True)
+    [direct] = verdict_files.all_verdicts(folder / "results", with_direct=True)
     [comparison] = api.track("1.6.0..1.7.0", workspace=folder, op="Pooling/mine", metric=PEAK).comparisons
     [stored], [again] = direct.comparison.results, comparison.results
     assert (stored.verdict, again.verdict) == ("same", "worse")
@@ -183,11 +184,11 @@ def test_an_edited_case_starts_a_new_series_and_takes_up_the_old_one_once_restor
 
 def test_a_newer_opperfs_file_is_left_alone_with_a_message(folder):
     [file] = folder.glob("results/*/*.verdicts")
-    [stored] = journal.all_verdicts(folder / "results")
+    [stored] = verdict_files.all_verdicts(folder / "results")
     file.write_text(content := json.dumps({"format": 99}))
     assert "written by a newer opperf" in call("asv", "publish", cwd=folder).stdout
     with pytest.raises(storage.NewerFormat):
-        journal.save_verdicts(folder / "results", stored)
+        verdict_files.save_verdicts(folder / "results", stored)
     assert file.read_text() == content
 
 

@@ -8,8 +8,8 @@ from click.testing import CliRunner
 from opperf_lib.builds.git import git
 from opperf_lib.cli.init import init_command
 from opperf_lib.errors import BadInput
-from opperf_lib.tracking import generated, scaffold, updating, workflows
-from opperf_lib.tracking.workspace import Workspace
+from opperf_lib.scaffolding import generated, scaffold, updating, workflows
+from opperf_lib.workspace.workspace import Workspace
 from tests.conftest import ROOT
 from validation.stand_ins.repository import commit_files
 from validation.stand_ins.wheels import small_wheel

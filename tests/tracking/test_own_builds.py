@@ -11,19 +11,21 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from opperf_lib.archive import verdict_files
+from opperf_lib.asv_adapter import measuring
+from opperf_lib.asv_adapter.context import Context
 from opperf_lib.builds.build import Build
 from opperf_lib.builds.environment import measuring_python
 from opperf_lib.builds.git import git
 from opperf_lib.errors import BuildFailed, BuildPostponed, CannotMeasure
-from opperf_lib.history import journal
 from opperf_lib.records import Conditions
 from opperf_lib.runner import process
 from opperf_lib.runner.plan import ignore_progress
 from opperf_lib.runner.pool import WorkerPool
-from opperf_lib.tracking import scaffold, track, workflows
-from opperf_lib.tracking.environment import Context
+from opperf_lib.scaffolding import scaffold, workflows
+from opperf_lib.tracking import loop
 from opperf_lib.tracking.judging import Judge
-from opperf_lib.tracking.workspace import Workspace
+from opperf_lib.workspace.workspace import Workspace
 from tests.conftest import ROOT, new_cache
 from tests.tracking.actions import INSTALLS, Service
 from validation.commands import configure
@@ -47,7 +49,7 @@ def narrow(folder, **settings):
 
 def steps(folder):
     names = {commit.hash: commit.name for commit in Workspace.load(folder / "asv.conf.json").history}
-    return {(names[one.base], names[one.head]) for one in journal.all_verdicts(folder / "results")}
+    return {(names[one.base], names[one.head]) for one in verdict_files.all_verdicts(folder / "results")}
 
 
 def test_the_recipe_for_gitlab_measures_and_judges_only_the_new_wheels(tmp_path):
@@ -117,9 +119,9 @@ def compiled(tmp_path, monkeypatch):
 
 def test_each_commit_is_judged_before_the_next_compile_can_evict_it(compiled, monkeypatch):
     order = []
-    monkeypatch.setattr(track, "measure_missing", lambda _, __, commit, ___: order.append(commit.subject))
+    monkeypatch.setattr(measuring, "measure_missing", lambda _, __, commit, ___: order.append(commit.subject))
     monkeypatch.setattr(Judge, "judge", lambda _, commits, **__: order.append(commits[0].subject.upper()))
-    track.track(compiled, "ALL")
+    loop.track(compiled, "ALL")
     assert "".join(order) == "aAbBcC"
 
 
@@ -137,7 +139,7 @@ def test_a_failure_that_may_pass_is_not_stored_and_is_tried_again(compiled, tmp_
     workspace = Workspace.load(compiled.root / "asv.conf.json")
     for _ in range(2):
         with pytest.raises(CannotMeasure):
-            track.track(workspace)
+            loop.track(workspace)
     assert [(notes.build_error, notes.tracked) for notes in workspace.notes()] == [(None, False)]
     assert (tmp_path / "attempts").read_text() == "\n\n"
 

@@ -2,14 +2,15 @@ import json
 
 import pytest
 
-from opperf_lib import api, messages
+from opperf_lib import api
+from opperf_lib.archive import results
 from opperf_lib.catalog import code
 from opperf_lib.catalog.categories.models import MODELS
 from opperf_lib.errors import BadInput
-from opperf_lib.history import results
+from opperf_lib.protocol import messages
 from opperf_lib.records import Conditions, Metric, Status
 from opperf_lib.runner.process import NoAnswer
-from opperf_lib.tracking.workspace import Workspace
+from opperf_lib.workspace.workspace import Workspace
 from validation.commands import call, configure, workspace
 
 pytestmark = pytest.mark.xdist_group("own_classes")

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from opperf_lib.history import explanations, journal, results
-from opperf_lib.tracking.workspace import Workspace
+from opperf_lib.archive import explanations, results, verdict_files
+from opperf_lib.workspace.workspace import Workspace
 from tests.conftest import ROOT
 from validation.commands import call, configure
 from validation.killing import CASES, kill_and_check, small_workspace
@@ -36,7 +36,7 @@ def front_page(folder):
 @of_the_fork
 def test_each_commit_is_judged_against_the_nearest_that_built(fork, tracked):
     folder, said = tracked
-    judged = {(one.base, one.head, one.span) for one in journal.all_verdicts(folder / "results")}
+    judged = {(one.base, one.head, one.span) for one in verdict_files.all_verdicts(folder / "results")}
     assert judged == {
         (fork.docs, fork.mended, "step"),
         (fork.mended, fork.slowed, "step"),
@@ -76,7 +76,7 @@ def test_a_new_machine_goes_on_from_the_last_commit_that_any_tracked(fork, folde
     said = call("opperf", "track", "--check", "-o", "track.json", cwd=folder).stdout
     assert "Measured 2 revisions, made 1 comparison" in said
     assert "1 open regression" in front_page(folder)
-    [now] = (one for one in journal.every_comparison(folder / "results") if one.span == "now")
+    [now] = (one for one in verdict_files.every_comparison(folder / "results") if one.span == "now")
     assert (now.base, now.head) == (fork.mended, fork.tip)
     [still_open] = json.loads((folder / "track.json").read_text())["open"]
     assert (still_open["since"], still_open["now"]) == (fork.slowed[:8], now.comparison.results[0].ratio)

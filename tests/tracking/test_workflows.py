@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from opperf_lib.errors import BadInput
-from opperf_lib.tracking import workflows
+from opperf_lib.scaffolding import workflows
 from tests.conftest import ROOT, UNMISTAKABLE
 from tests.tracking.actions import INSTALLS, Service
 from tests.tracking.forge import BOT, Forge

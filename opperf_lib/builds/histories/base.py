@@ -23,7 +23,7 @@ class History(ABC):
     @property
     @abstractmethod
     def series_name(self) -> str:
-        """Part of every series' identity: a change to it would drop users' history."""
+        """This name is part of every series' identity: a change to it would drop users' history."""
 
     @property
     @abstractmethod
@@ -35,7 +35,7 @@ class History(ABC):
         """Raises `BuildFailed` where this revision gives no build and others still may."""
 
     def fetch_ahead(self, commits: Sequence[str]) -> None:  # noqa: B027
-        """For builds that are quicker to get several at a time. One that fails is left for `build` to report."""
+        """Gets builds that are quicker to get several at a time. One that fails is left for `build` to report."""
 
     @property
     def sources(self) -> Repository | None:
@@ -44,8 +44,33 @@ class History(ABC):
 
     @property
     def tracks_every_revision(self) -> bool:
-        """Otherwise `track` takes only those since the last one tracked."""
+        """Whether `track` takes every revision, or only those since the last one tracked."""
         return True
+
+    @property
+    def compiles(self) -> bool:
+        """Whether getting a build disturbs measuring, and may push another build out of the cache."""
+        return False
+
+    @property
+    def noun(self) -> str:
+        """What one revision is called."""
+        return "build"
+
+    @property
+    def has_real_commits(self) -> bool:
+        """Whether a revision's hash means anything to users. Otherwise it is made up, and revisions go by name."""
+        return False
+
+    @property
+    def is_upstream(self) -> bool:
+        """Whether these are MXNet's own releases, to which none will be added."""
+        return False
+
+    @property
+    def wheel_folder(self) -> Path | None:
+        """Where a user's own job puts the builds, if one does."""
+        return None
 
     @property
     def default_build(self) -> str | None:
@@ -57,5 +82,5 @@ class History(ABC):
         return self.repository.find(word)
 
     def is_available(self, commit: str) -> bool:
-        """False for a revision that is only remembered, and can give no build any more."""
+        """Whether the revision can still give a build. One that is only remembered cannot."""
         return True

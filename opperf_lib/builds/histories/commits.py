@@ -9,6 +9,10 @@ from opperf_lib.builds.source import source_build
 
 
 class Commits(History):
+    noun = "commit"
+    compiles = has_real_commits = True
+    tracks_every_revision = False
+
     @property
     def series_name(self) -> str:
         return f"source-{self.recipe.series_digest}"
@@ -23,7 +27,3 @@ class Commits(History):
     @property
     def sources(self) -> Repository:
         return self.repository
-
-    @property
-    def tracks_every_revision(self) -> bool:
-        return False

@@ -35,16 +35,28 @@ def commit_of(identity: str) -> str:
 
 
 def repository_of(revisions: Sequence[Revision], branch: str) -> Repository:
-    """Of revisions that share a name, the last keeps it."""
+    """Where revisions share a name, the last one keeps it."""
     os.environ.pop("GIT_NO_REPLACE_OBJECTS", None)  # here, because asv starts git too
+    return _imported(_import_stream(revisions, branch), branch)
 
+
+def chain_of(revisions: Sequence[Revision]) -> Repository:
+    """Plain commits with parents, for a list that never changes but at its end."""
+    commits = (
+        _commit("refs/heads/main", "", one.date, one.subject) + f"reset refs/tags/{one.name}\nfrom refs/heads/main\n\n"
+        for one in revisions
+    )
+    return _imported("".join(commits), "main")
+
+
+def _imported(stream: str, branch: str) -> Repository:
     def create(folder: Path) -> None:
         git("init", "--quiet", "--bare", "--object-format=sha1", f"--initial-branch={branch}", "--template=", folder)
         git("-C", folder, "config", "core.useReplaceRefs", "true")
-        git("-C", folder, "fast-import", "--quiet", input=_import_stream(revisions, branch).encode())
+        git("-C", folder, "fast-import", "--quiet", input=stream.encode())
         cache.trim(("generated",), _MOST_BYTES)
 
-    return Repository(cache.entry("generated", cache.digest(list(revisions), branch), create))
+    return Repository(cache.entry("generated", cache.digest(stream), create))
 
 
 def _import_stream(revisions: Sequence[Revision], branch: str) -> str:
@@ -52,16 +64,16 @@ def _import_stream(revisions: Sequence[Revision], branch: str) -> str:
     stream = ""
     for before, revision in enumerate(revisions):
         tag = revision.name if owners[revision.name] is revision else f"{revision.name}-{revision.commit[:6]}"
-        stream += _commit(f"refs/tags/{tag}", f"mark :{before + 1}\n", 0, revision.identity)
+        stream += _commit(f"refs/tags/{tag}", f"mark :{before + 1}\n", 0, f"{revision.identity}\n")
         stream += _commit(
-            f"refs/replace/{revision.commit}", "", revision.date, f"{revision.subject}\n\n{revision.commit}"
+            f"refs/replace/{revision.commit}", "", revision.date, f"{revision.subject}\n\n{revision.commit}\n"
         )
         stream += f"from :{before}\n" if before else ""
     return f"{stream}reset refs/heads/{branch}\nfrom :{len(revisions)}\n"
 
 
 def _commit(reference: str, mark: str, date: int, message: str) -> str:
-    return f"commit {reference}\n{mark}committer {_signature(date)}\ndata {len(message.encode()) + 1}\n{message}\n"
+    return f"commit {reference}\n{mark}committer {_signature(date)}\ndata {len(message.encode())}\n{message}\n"
 
 
 def _signature(date: int) -> str:

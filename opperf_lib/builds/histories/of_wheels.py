@@ -40,7 +40,7 @@ class KnownWheel:
 class WheelHistory(History):
     @abstractmethod
     def _list_wheels(self) -> list[KnownWheel]:
-        """Oldest first, and at least one."""
+        """The history's wheels, oldest first. There is at least one."""
 
     @abstractmethod
     def _file_of(self, known: KnownWheel) -> Path: ...
@@ -81,8 +81,10 @@ class WheelHistory(History):
         return self.repository.run("tag", "--points-at", commit)
 
     def _remembered(self) -> list[KnownWheel]:
+        if not self.results_dir:
+            return []
         found = []
-        for file in sorted(self.results_dir.glob(f"revisions/*{_SUFFIX}")) if self.results_dir else ():
+        for file in sorted(self.results_dir.glob(f"revisions/*{_SUFFIX}")):
             try:
                 found.append(storage.load(file, KnownWheel))
             except BadInput as error:

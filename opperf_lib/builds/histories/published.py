@@ -3,23 +3,28 @@
 import contextvars
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from datetime import datetime
 
 from opperf_lib.builds import environment, releases
 from opperf_lib.builds.build import Build
 from opperf_lib.builds.git import Repository
+from opperf_lib.builds.histories import generated
 from opperf_lib.builds.histories.base import History
 
 _FETCHES_AT_A_TIME = 4
 
 
 class Releases(History):
+    noun = "release"
+    is_upstream = True
+
     @property
     def series_name(self) -> str:
         return "releases"
 
     @property
     def repository(self) -> Repository:
-        return releases.history()
+        return history()
 
     def build(self, commit: str, name: str | None = None) -> Build:
         return releases.release_build(self.repository.run("describe", "--tags", "--exact-match", commit))
@@ -39,3 +44,18 @@ class Releases(History):
 
     def find(self, word: str) -> None:
         """A release is a build everywhere, while `main` and `HEAD` would stand for one unnoticed."""
+
+
+def history() -> Repository:
+    """One commit for each release. Stored results are named by these hashes, so nothing here may change."""
+    return generated.chain_of(
+        [
+            generated.Revision(
+                identity=release.tag,
+                name=release.tag,
+                subject=f"MXNet {release.tag}",
+                date=int(datetime.fromisoformat(f"{release.built}T00:00:00+00:00").timestamp()),
+            )
+            for release in releases.RELEASES.values()
+        ]
+    )

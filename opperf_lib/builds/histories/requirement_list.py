@@ -4,11 +4,11 @@ import re
 import time
 from pathlib import Path
 
-from opperf_lib import files
 from opperf_lib.builds import requirements, wheels
 from opperf_lib.builds.histories.of_wheels import KnownWheel, WheelHistory
 from opperf_lib.builds.wheels import Wheel
 from opperf_lib.errors import BadInput, BuildFailed
+from opperf_lib.system import files
 
 _COMMENT = re.compile(r"(^|\s)#.*")
 

@@ -37,7 +37,7 @@ class WheelFolder(WheelHistory):
         listed = [known for commit, known in remembered.items() if commit in self._files or commit[:8] in measured]
         if not listed:
             raise BadInput(
-                f'{self._folder} holds no wheel of {self.branch}. Add one, or name another flavour as "branches" '
+                f'{self.wheel_folder} holds no wheel of {self.branch}. Add one, or name another flavour as "branches" '
                 "in asv.conf.json."
             )
         return sorted(listed, key=lambda known: (known.wheel.order, known.first_seen, known.commit))
@@ -46,17 +46,17 @@ class WheelFolder(WheelHistory):
         return self._files[known.commit][1]
 
     @property
-    def _folder(self) -> Path:
+    def wheel_folder(self) -> Path:
         return (self.root / Path(self.location).expanduser()).resolve()
 
     @cached_property
     def _files(self) -> dict[str, tuple[KnownWheel, Path]]:
-        if not self._folder.is_dir():
+        if not self.wheel_folder.is_dir():
             raise BadInput(
-                f"the folder of wheels, {self._folder}, is not there. If it has moved, run "
+                f"the folder of wheels, {self.wheel_folder}, is not there. If it has moved, run "
                 "`opperf init . --update --wheels FOLDER` in the workspace."
             )
-        found = scan(self._folder)
+        found = scan(self.wheel_folder)
         warn_of_other_flavours(found, self.branch)
         ours = {
             path: KnownWheel(wheel=wheel, origin=path.name, first_seen=path.stat().st_mtime)

@@ -12,7 +12,7 @@ _POSITIVE = Tensor(SMALL_MATRIX, POSITIVE)
 
 
 def _unary(name: str, like: str = "", backward: bool = True) -> list[Case]:
-    """At a realistic size and at one element, as the operator of `mx.nd` with this name or `like`."""
+    """Cases at a realistic size and at one element, like those of the `mx.nd` operator with this name or `like`."""
     return [twin(f"np.{name}", f"{like or name}/{shape}", backward=backward) for shape in ("1024x1024", "1")]
 
 
@@ -82,7 +82,7 @@ def _with_number(name: str, lhs: Input, rhs: Input, number: float, backward: boo
 
 
 def _broadcast(name: str, like: str = "", *, mirrored: bool = False) -> list[Case]:
-    """As `broadcast_NAME` or `broadcast_LIKE` of `mx.nd`, and with a number."""
+    """Cases like those of `broadcast_NAME` or `broadcast_LIKE` of `mx.nd`, and one with a number."""
     twins = [twin(f"np.{name}", f"broadcast_{like or name}/{shape}") for shape in ("1024x1024", "1", "row_512x512")]
     return [*twins, *_with_number(name, _POSITIVE, _POSITIVE, 1.5, twins[0].backward, mirrored)]
 
@@ -90,7 +90,7 @@ def _broadcast(name: str, like: str = "", *, mirrored: bool = False) -> list[Cas
 def _binary(
     name: str, lhs: Input = SMALL_MATRIX, rhs: Input = _POSITIVE, *, backward: bool = True, mirrored: bool = False
 ) -> list[Case]:
-    """One that `mx.nd` lacks."""
+    """Cases for a binary operator that `mx.nd` lacks."""
     number = 3 if lhs is _INTEGERS else 1.5
     backward = backward and lhs is not _INTEGERS
     return [call(f"np.{name}", lhs, rhs, backward=backward), *_with_number(name, lhs, rhs, number, backward, mirrored)]

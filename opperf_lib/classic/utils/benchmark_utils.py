@@ -94,7 +94,7 @@ def parse_input_ndarray(input_dict: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _namespace_of(function: Function) -> str | None:
-    """For a function that is no operator: a fallback to NumPy, or the caller's own under an operator's name."""
+    """The namespace of a function that is no operator: a fallback to NumPy, or the caller's own."""
     name = getattr(function, "__name__", "")
     having = [namespace for namespace in _MODULES if hasattr(getattr(mx, namespace, None), name)]
     own = [namespace for namespace in having if getattr(getattr(mx, namespace), name) is function]

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from opperf_lib import files
 from opperf_lib.classic.running import Record, Results
+from opperf_lib.system import files
 
 # Each column's heading, and how the key of its figure starts.
 _COLUMNS = {

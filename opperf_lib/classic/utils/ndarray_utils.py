@@ -31,7 +31,7 @@ def get_mx_ndarray(
 def get_mx_np_ndarray(
     ctx: Any, in_tensor: Any, dtype: Any, initializer: Callable[..., Any], attach_grad: bool = True
 ) -> Any:
-    """As `get_mx_ndarray`, but an array of `mx.np`. An array of MXNet's keeps its dtype."""
+    """Does what `get_mx_ndarray` does, for `mx.np`. An array of MXNet's keeps its dtype."""
     if isinstance(in_tensor, int | float):
         return in_tensor
     if isinstance(in_tensor, mx.nd.NDArray):

@@ -28,12 +28,12 @@ def parse_profiler_dump(operator_name: str, profiler_dump: str) -> Figures:
     return record
 
 
-def _peaks(rows: Mapping[str, profiler.Row]) -> Figures:
+def _peaks(rows: Mapping[str, profiler.OperatorTime]) -> Figures:
     memory = {name: row for name, row in rows.items() if name.startswith("Memory:")}
     return {f"max_storage_mem_alloc_{name.split()[1]}": row.most for name, row in memory.items()}
 
 
-def _of_direction(rows: Mapping[str, profiler.Row], direction: str) -> dict[str, profiler.Row]:
+def _of_direction(rows: Mapping[str, profiler.OperatorTime], direction: str) -> dict[str, profiler.OperatorTime]:
     return {name: row for name, row in rows.items() if ("_backward" in name) == (direction == "backward")}
 
 

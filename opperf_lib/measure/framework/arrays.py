@@ -11,7 +11,7 @@ def _matrix() -> np.ndarray:
 
 
 class Indexing:
-    """By a number, by slices and by an array of positions."""
+    """An array is indexed by a number, by slices and by an array of positions."""
 
     def setup(self) -> None:
         self.array = mx.nd.array(_matrix())

@@ -8,20 +8,18 @@ import importlib
 from types import ModuleType
 
 from opperf_lib.catalog.case import Case
-
-KINDS = {
-    "operator": "opperf_lib.measure.kinds.operator_call",
-    "model": "opperf_lib.measure.kinds.whole_model",
-    "code": "opperf_lib.measure.kinds.python_code",
-    "import": "opperf_lib.measure.kinds.fresh_import",
-}
+from opperf_lib.catalog.kinds import KINDS
 
 
 def of(case: Case) -> ModuleType:
-    return importlib.import_module(KINDS[case.kind])
+    return _module(case.kind)
 
 
 def load_all() -> None:
-    """For a process that forks, so that no fork has to import its kind. Few meet code, which needs asv's runner."""
-    for kind in KINDS.keys() - {"code"}:
-        importlib.import_module(KINDS[kind])
+    """A process that forks imports the kinds once, so that no fork has to."""
+    for kind in KINDS.keys() - {"code"}:  # few meet code, which needs asv's runner
+        _module(kind)
+
+
+def _module(kind: str) -> ModuleType:
+    return importlib.import_module(f"{__name__}.{KINDS[kind].module}")

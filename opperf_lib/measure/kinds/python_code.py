@@ -15,12 +15,12 @@ from typing import Any
 
 import mxnet as mx
 
-from opperf_lib import files
 from opperf_lib.catalog.code import CodeCase, users_cases
 from opperf_lib.measure import registry
 from opperf_lib.measure.gaps import Unsupported
 from opperf_lib.measure.workload import NOTHING_TO_TIME, Pass, Workload
 from opperf_lib.records import Conditions, Metric
+from opperf_lib.system import files
 
 try:
     from asv_runner import discovery
@@ -84,7 +84,7 @@ class _CodeWorkload(Workload):
             self.fixture.tear_down()
 
     def own_reading(self, metric: Metric) -> float | None:
-        return _number_in(self.forward_once()[0]) if metric is Metric.TRACK else None
+        return _number_in(self.forward_once()[0]) if metric.meter.is_read_by_the_case else None
 
     def forward_once(self) -> list[Any]:
         """What the benchmark returned."""
@@ -133,7 +133,7 @@ def bind(case: CodeCase, conditions: Conditions) -> Workload:
 
 
 def users_cases_in(folder: Path) -> tuple[CodeCase, ...]:
-    """Those of every benchmark that asv finds there, but for opperf's own classes."""
+    """The cases of every benchmark that asv finds there, but for opperf's own classes."""
     _require_asv_runner()
     discovery.update_sys_path(str(folder))
     found = [one for one in discovery.disc_benchmarks(str(folder)) if tuple(one.param_names) != _OUR_AXES]

@@ -15,7 +15,7 @@ from opperf_lib.catalog.model import Form, ModelCase
 from opperf_lib.catalog.shapes import sequence
 from opperf_lib.measure import inputs, mxnet_trace, registry
 from opperf_lib.measure.changing import Succession
-from opperf_lib.measure.gaps import Unsupported
+from opperf_lib.measure.gaps import DoesNotFit, Unsupported
 from opperf_lib.measure.models import backends, loading, variables
 from opperf_lib.measure.models.hybridizing import hybridize
 from opperf_lib.measure.workload import Pass, Workload
@@ -112,7 +112,7 @@ def _load(case: ModelCase, dtype: str) -> _LoadedModel:
         calls = [variables.describe(symbol, given, saved, dtype) for given in sequence(case.inputs, _MOST_SHAPES)]
     for name, tensor in calls[0].items():
         if tensor.gradient and any(other[name].shape != tensor.shape for other in calls):
-            raise Unsupported(f'that side takes no range: the shape of the weight "{name}" depends on it.')
+            raise DoesNotFit(f'that side takes no range: the shape of the weight "{name}" depends on it.')
     return _LoadedModel(symbol, calls, saved, numpy_mode)
 
 

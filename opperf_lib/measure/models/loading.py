@@ -72,7 +72,7 @@ def cast_graph(text: str, dtype: str) -> str:
 
 
 def load_weights(path: Path) -> dict[str, Any]:
-    """By variable. Call it in the graph's own shape mode, in which they were saved."""
+    """The arrays by variable. Call this in the graph's own shape mode, in which they were saved."""
     if not path.is_file():
         raise Unsupported(f"its weights, {path}, are not on this machine")
     try:

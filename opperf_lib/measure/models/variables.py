@@ -15,7 +15,7 @@ import numpy as np
 from opperf_lib.catalog.case import ANY, FRACTION, MASK, SMALL, Domain, Shape, Tensor, index_below
 from opperf_lib.errors import suggestion
 from opperf_lib.measure import registry
-from opperf_lib.measure.gaps import Unsupported, reason_of
+from opperf_lib.measure.gaps import DoesNotFit, reason_of
 
 _NEAR_ONE = Domain(0.8, 1.2)
 _ONE = Domain(1, 1, whole=True)  # sound as an index, a length and a mask alike
@@ -52,7 +52,7 @@ def describe(symbol: Any, given: Mapping[str, Tensor], saved: Mapping[str, Any],
     for name in names:
         shape = known.get(name, graph.shape_of(name))
         if shape is None:
-            raise Unsupported(f'the shape of "{name}" is unknown. Give each input of the model, as in {name}=1,128.')
+            raise DoesNotFit(f'the shape of "{name}" is unknown. Give each input of the model, as in {name}=1,128.')
         whole = next(filter(None, map(_whole_numbers, uses[name])), None)
         if name in given:
             tensors[name] = replace(given[name], domain=whole or ANY, gradient=False)
@@ -83,7 +83,7 @@ def check_names(symbol: Any, given: Iterable[str]) -> None:
     for name in given:
         if name not in names:
             hint = suggestion(name, names) or (f" Its first is {names[0]}." if names else "")
-            raise Unsupported(f'the model has no input "{name}".{hint}')
+            raise DoesNotFit(f'the model has no input "{name}".{hint}')
 
 
 def _typed(tensor: Tensor, dtype: str, *, trained: bool) -> Tensor:
@@ -112,7 +112,7 @@ class _Graph:
         try:
             found = internals.infer_shape_partial(**shapes)[1] or []
         except (mx.MXNetError, ValueError, TypeError) as error:
-            raise Unsupported(f"the shapes do not fit the graph or its weights: {reason_of(error)}") from None
+            raise DoesNotFit(f"the shapes do not fit the graph or its weights: {reason_of(error)}") from None
         self._shapes = {
             (number, output): tuple(shape)
             for (number, output, *_), shape in zip(listing["heads"], found, strict=False)

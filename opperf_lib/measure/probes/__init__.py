@@ -6,11 +6,11 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from opperf_lib import probes
 from opperf_lib.catalog.case import Case
 from opperf_lib.measure.probes import allocations, kernels, operators, process
 from opperf_lib.measure.probes.calling import Caller
 from opperf_lib.measure.workload import Workload
+from opperf_lib.protocol import probes
 from opperf_lib.records import Conditions
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from opperf_lib.measure import mxnet_trace, registry
 from opperf_lib.measure.probes.calling import Caller
-from opperf_lib.probes import NO_OPERATOR, Event, Leftovers
+from opperf_lib.protocol.probes import NO_OPERATOR, Event, Leftovers
 
 _MOST_CALLS, _SECONDS = 50, 0.5
 _OWN_CODE = str(Path(__file__).parent)

@@ -10,7 +10,7 @@ from opperf_lib.measure.metering import BoundCase
 from opperf_lib.measure.workload import Workload
 from opperf_lib.meters.meter import Action, Sampling
 from opperf_lib.meters.peaks import return_free_memory
-from opperf_lib.probes import Span, Target
+from opperf_lib.protocol.probes import Span, Target
 
 _LEAST_CALLS = 3
 _ENOUGH_CALLS, _PATIENCE = 12, 4  # for that many calls, the time may be exceeded by this factor
@@ -27,7 +27,7 @@ class Caller:
     @classmethod
     def of(cls, workload: Workload, target: Target) -> "Caller":
         metric, device = target.metric, target.conditions.device
-        if metric.is_time:
+        if metric.meter.takes_turns:
             step = workload.backward() if metric.is_backward else workload.forward()
             return cls(workload, device, step.prepare, step.run, timing.warm_up(step))
         subject = BoundCase(workload, target.case.backward, device)

@@ -13,7 +13,7 @@ from mxnet.base import _LIB
 from opperf_lib.measure import onednn_log
 from opperf_lib.measure.probes import process
 from opperf_lib.measure.probes.calling import Caller
-from opperf_lib.probes import KernelTrace, TracedCall
+from opperf_lib.protocol.probes import KernelTrace, TracedCall
 
 _VERBOSE = ("MKLDNN_VERBOSE", "DNNL_VERBOSE", "ONEDNN_VERBOSE")  # read when the first primitive is made
 _WITH_CREATION = "2"

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from opperf_lib.measure import mxnet_trace
 from opperf_lib.measure.probes.calling import Caller
 from opperf_lib.measure.probes.process import watched_call
-from opperf_lib.probes import Event, OperatorTrace, TracedCall
+from opperf_lib.protocol.probes import Event, OperatorTrace, TracedCall
 
 _MOST_CALLS = 200
 

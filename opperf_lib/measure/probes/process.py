@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from opperf_lib.measure import registry
 from opperf_lib.measure.probes.calling import Caller, profiled_call
-from opperf_lib.probes import MARKER, Region, Span, Usage
+from opperf_lib.protocol.probes import MARKER, Region, Span, Usage
 
 _PR_SET_PTRACER = 0x59616D61
 _MOST_CALLS = 2000

@@ -12,13 +12,14 @@ from typing import Any
 import msgspec
 
 from opperf_lib import catalog
+from opperf_lib.archive.results import Series
+from opperf_lib.archive.standings import Change, Entry, State
+from opperf_lib.archive.timeline import Pairing, Timeline, Track
 from opperf_lib.builds import cache
 from opperf_lib.catalog.aliases import ALIASES
 from opperf_lib.catalog.case import Suite, operator_of
 from opperf_lib.compare.verdicts import Verdict
-from opperf_lib.history.ledger import Change, Entry, State
-from opperf_lib.history.results import Series
-from opperf_lib.history.timeline import Pairing, Timeline, Track
+from opperf_lib.meters.meter import Scale
 from opperf_lib.records import Conditions, Metric
 from opperf_lib.report import phrases
 from opperf_lib.report.site import links, sentences
@@ -29,7 +30,7 @@ _VERDICT_CODES = {verdict: code for code, verdict in enumerate(Verdict)}
 
 
 def operators(timeline: Timeline) -> dict[str, str]:
-    """Each with its data file's name, which letter case alone could not keep apart."""
+    """Each operator comes with its data file's name, which letter case alone could not keep apart."""
     names = {operator_of(series.case) for by_series in timeline.points.values() for series in by_series}
     return {name: f"op-{cache.digest(name)[:10]}" for name in sorted(names, key=str.lower)}
 
@@ -72,7 +73,11 @@ def _site(timeline: Timeline, numbers: Numbers) -> dict[str, object]:
         "aliases": ALIASES,
         "labels": list(dict.fromkeys(series.case for by_series in numbers.values() for series in by_series)),
         "metrics": {
-            metric.value: {"words": metric.words, "unit": metric.meter.unit, "exact": metric.meter.repeats_exactly}
+            metric.value: {
+                "words": metric.words,
+                "unit": metric.meter.unit,
+                "exact": metric.meter.scale is not Scale.RATIO,
+            }
             for metric in Metric
         },
         "variants": {one: timeline.variant_name(one) for one in timeline.environments},

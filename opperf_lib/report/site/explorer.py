@@ -10,9 +10,10 @@ from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from opperf_lib.archive.results import Series, series_of
 from opperf_lib.builds import cache, tools
 from opperf_lib.errors import CannotMeasure
-from opperf_lib.history.results import Series, series_of
+from opperf_lib.meters.meter import Scale
 
 log = logging.getLogger(__name__)
 
@@ -82,7 +83,7 @@ def drop_small_rises(folder: Path, memory_floor: int) -> None:
         name, _, _, combination, last, best, _ = regression
         benchmark = name.partition("(")[0]
         meter = series_of(benchmark, benchmarks[benchmark]["params"])[combination or 0].metric.meter
-        if not meter.repeats_exactly or last - best > meter.floor(memory_floor):
+        if meter.scale is Scale.RATIO or last - best > meter.floor(memory_floor):
             kept.append(regression)
     (folder / "regressions.json").write_text(json.dumps(found | {"regressions": kept}))
 

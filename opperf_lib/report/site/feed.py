@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from opperf_lib.archive.standings import Entry, State
+from opperf_lib.archive.timeline import Timeline
 from opperf_lib.compare import findings
-from opperf_lib.history.ledger import Entry, State
-from opperf_lib.history.timeline import Timeline
 from opperf_lib.report.site import sentences
 from opperf_lib.report.site.overview import Group
 from opperf_lib.wording import some

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
+from opperf_lib.archive.results import Series
+from opperf_lib.archive.timeline import Track
 from opperf_lib.catalog.case import operator_of
-from opperf_lib.history.results import Series
-from opperf_lib.history.timeline import Track
 
 _UPSTREAM = "https://github.com/apache/mxnet/commit/"
 _HASH = re.compile(r"[0-9a-f]{7,64}")
@@ -18,7 +18,7 @@ class Links:
     releases: bool
 
     def commits(self, base: str, head: str) -> str | None:
-        """For releases, give MXNet's own hashes or tags, not those of the generated history."""
+        """Releases go by MXNet's own hashes or tags, not by those of the generated history."""
         prefix = _UPSTREAM if self.releases else self.commit_url
         if not prefix.startswith(("https://", "http://")):
             return None
@@ -46,7 +46,7 @@ def explanation_page(name: str) -> str:
 
 
 def front_page(environment: str | None) -> str:
-    """Of one variant, or of all."""
+    """The front page of one variant, or of all."""
     return "index.html" if environment is None else f"index-{environment}.html"
 
 

@@ -7,15 +7,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from opperf_lib import catalog
+from opperf_lib.archive.results import Series
+from opperf_lib.archive.standings import Change, Entry, State
+from opperf_lib.archive.timeline import Rise, Timeline, Track
+from opperf_lib.archive.verdict_files import Span, StoredComparison
 from opperf_lib.builds.git import Commit
 from opperf_lib.compare import findings
 from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.findings import Finding
 from opperf_lib.compare.verdicts import Verdict
-from opperf_lib.history.journal import Span, StoredComparison
-from opperf_lib.history.ledger import Change, Entry, State
-from opperf_lib.history.results import Series
-from opperf_lib.history.timeline import Rise, Timeline, Track
+from opperf_lib.meters.meter import Scale
 from opperf_lib.report import phrases
 from opperf_lib.report.site import links, sentences
 from opperf_lib.report.site.links import Links
@@ -77,7 +78,7 @@ def kind_of(entry: Entry) -> str:
 
 
 def groups(timeline: Timeline, addresses: Links) -> dict[str, list[Group]]:
-    """By `kind_of`, the newest revision first."""
+    """Groups the entries by `kind_of`, the newest revision first."""
     by_comparison: dict[int, list[Entry]] = defaultdict(list)
     for entry in timeline.entries:
         by_comparison[id(entry.verdicts)].append(entry)
@@ -107,9 +108,9 @@ def _rows_by_kind(timeline: Timeline, entries: Sequence[Entry]) -> dict[str, lis
 def urgency(entry: Entry) -> tuple[bool, float]:
     """Times come by their ratio, and then memory by its growth, since a peak may have grown from nothing."""
     latest = entry.check.result if entry.check and entry.check.result.ratio else entry.result
-    if entry.series.metric.meter.repeats_exactly:
-        return True, -findings.gain(latest)
-    return False, -(latest.ratio or 0)
+    if entry.series.metric.meter.scale is not Scale.RATIO:
+        return True, -abs(findings.gain(latest))
+    return False, -(latest.worsening or 0)
 
 
 def _group(timeline: Timeline, addresses: Links, verdicts: StoredComparison, rows: list[Row]) -> Group:
@@ -168,7 +169,7 @@ def spark(timeline: Timeline, track: Track, series: Series, window: range, marke
 
 
 def doubts(timeline: Timeline) -> list[list[Change]]:
-    """By comparison, the newest revision first. Changed outputs and crashes lead, and then the largest ratios."""
+    """Groups by comparison, the newest revision first. Changed outputs and crashes lead, then the largest ratios."""
     by_comparison: dict[int, list[Change]] = defaultdict(list)
     for doubt in sorted(
         timeline.doubts,

@@ -12,7 +12,7 @@ from typing import Any
 
 import jinja2
 
-from opperf_lib.history.timeline import Timeline
+from opperf_lib.archive.timeline import Timeline
 from opperf_lib.records import BuildInfo, Status
 from opperf_lib.report import explanation_page, of_coverage, phrases
 from opperf_lib.report.document import Document
@@ -52,9 +52,10 @@ def write_site(folder: Path, timeline: Timeline, project: str, addresses: Links)
     }
     for name in _PAGES:
         _write(folder / name, name, whole)
-    for environment in timeline.environments if len(timeline.environments) > 1 else ():
-        own = shared | _status(timeline.only(environment), addresses, environment)
-        _write(folder / links.front_page(environment), "index.html", own)
+    if len(timeline.environments) > 1:
+        for environment in timeline.environments:
+            own = shared | _status(timeline.only(environment), addresses, environment)
+            _write(folder / links.front_page(environment), "index.html", own)
     for explained in timeline.explanations.values():
         page = folder / links.explanation_page(explained.name)
         page.parent.mkdir(exist_ok=True)

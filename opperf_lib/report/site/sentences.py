@@ -3,12 +3,13 @@
 import math
 from typing import NamedTuple
 
+from opperf_lib.archive.results import Series
+from opperf_lib.archive.standings import Change, Entry, Standing, State
+from opperf_lib.archive.timeline import Timeline
 from opperf_lib.compare import findings
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.verdicts import Verdict
-from opperf_lib.history.ledger import Change, Entry, Standing, State
-from opperf_lib.history.results import Series
-from opperf_lib.history.timeline import Timeline
+from opperf_lib.meters.meter import Scale
 from opperf_lib.report import phrases
 from opperf_lib.wording import some
 
@@ -28,18 +29,18 @@ def figure(result: Result) -> Figure:
     ends = result.size_interval
     if result.ratio is None or ends is None:
         return Figure("fails" if result.verdict in (Verdict.BROKEN, Verdict.SKIPPED) else "")
-    if not result.metric.meter.repeats_exactly:
+    if result.metric.meter.scale is Scale.RATIO:
         if result.verdict is Verdict.BETTER:
             return Figure(f"{phrases.ratio(1 / result.ratio)} faster", phrases.interval((1 / ends[1], 1 / ends[0])))
-    elif min(result.base or 0, result.head or 0) <= 0 or result.metric.meter.family == "leak":  # no ratio to nothing
+    elif min(result.base or 0, result.head or 0) <= 0 or result.metric.meter.scale is Scale.GAIN:  # no ratio to nothing
         gain = findings.gain(result)
         return Figure(("+" if gain >= 0 else "") + phrases.amount(gain, result.metric))
     return Figure(phrases.ratio(result.ratio), phrases.interval(ends))
 
 
 def change(result: Result) -> str:
-    """In words, with the interval of a time."""
-    has_interval = result.ratio is not None and not result.metric.meter.repeats_exactly
+    """The change in words, with the interval of a time."""
+    has_interval = result.ratio is not None and result.metric.meter.scale is Scale.RATIO
     return phrases.change(result) + (f" ({figure(result).interval})" if has_interval else "")
 
 
@@ -48,7 +49,7 @@ def series(one: Series) -> str:
 
 
 def conditions(one: Series) -> str:
-    """Those that are not the usual ones."""
+    """The conditions that are not the usual ones."""
     return ", ".join(value for value in (one.dtype, one.device) if value not in ("float32", "cpu"))
 
 

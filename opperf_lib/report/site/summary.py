@@ -5,15 +5,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from opperf_lib.archive.results import Series
+from opperf_lib.archive.standings import Change, Entry, Standing, State
+from opperf_lib.archive.timeline import Pairing, Timeline, Track
+from opperf_lib.archive.verdict_files import Span
 from opperf_lib.catalog.case import operator_of
-from opperf_lib.catalog.model import MODEL
+from opperf_lib.catalog.model import names_a_model
 from opperf_lib.compare import findings
 from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.verdicts import Verdict
-from opperf_lib.history.journal import Span
-from opperf_lib.history.ledger import Change, Entry, Standing, State
-from opperf_lib.history.results import Series
-from opperf_lib.history.timeline import Pairing, Timeline, Track
+from opperf_lib.meters.meter import Scale
 from opperf_lib.records import Metric, Status
 from opperf_lib.report import phrases
 from opperf_lib.report.site import overview
@@ -50,7 +51,7 @@ class Trend:
 
 
 @dataclass(frozen=True)
-class Gap:
+class MissingCase:
     """A case without a number in the newest revision, which no verdict blames on a revision."""
 
     series: Series  # the first of its metrics
@@ -60,7 +61,7 @@ class Gap:
     is_accepted: bool
 
 
-def headline(timeline: Timeline, groups: Mapping[str, Sequence[Group]], failing: Sequence[Gap]) -> Headline:
+def headline(timeline: Timeline, groups: Mapping[str, Sequence[Group]], failing: Sequence[MissingCase]) -> Headline:
     if not timeline.revisions:
         return Headline("nothing has been measured yet", "same")
     regressions, broken = sum(len(group.rows) for group in groups[State.OPEN]), broken_cases(timeline, failing)
@@ -74,7 +75,7 @@ def headline(timeline: Timeline, groups: Mapping[str, Sequence[Group]], failing:
     return Headline(unknown, "unsure") if unknown else Headline("no open regressions", "better")
 
 
-def broken_cases(timeline: Timeline, failing: Sequence[Gap]) -> int:
+def broken_cases(timeline: Timeline, failing: Sequence[MissingCase]) -> int:
     blamed = {entry.series.case for entry in timeline.entries if overview.kind_of(entry) == "broken"}
     return len(blamed | {gap.series.case for gap in failing})
 
@@ -116,8 +117,8 @@ def worst(timeline: Timeline, open_groups: Sequence[Group]) -> list[Worst]:
     leads: dict[tuple[str, str], Entry] = {}
     for entry in sorted(candidates, key=lambda one: (one.now is None, overview.urgency(one))):
         leads.setdefault((findings.subject_of(entry.result), entry.series.metric.meter.family), entry)
-    times = [entry for entry in leads.values() if not entry.series.metric.meter.repeats_exactly]
-    others = [entry for entry in leads.values() if entry.series.metric.meter.repeats_exactly]
+    times = [entry for entry in leads.values() if entry.series.metric.meter.scale is Scale.RATIO]
+    others = [entry for entry in leads.values() if entry.series.metric.meter.scale is not Scale.RATIO]
     return [_worst(timeline, entry) for entry in (*times[:_WORST_TIMES], *others[:_WORST_OTHERS])]
 
 
@@ -134,7 +135,7 @@ def trends(timeline: Timeline) -> list[Trend]:
     latest: dict[tuple[str, Series], tuple[int, Track]] = {}
     for track, by_series in timeline.points.items():
         for series, points in by_series.items():
-            if series.metric is Metric.TIME_FORWARD and operator_of(series.case) == MODEL:
+            if series.metric is Metric.TIME_FORWARD and names_a_model(series.case):
                 key, here = (track.environment, series), (max(points), track)
                 latest[key] = max(latest.get(key, here), here)
     order = timeline.environments
@@ -162,10 +163,16 @@ def _result(pairing: Pairing, series: Series) -> Result:
     row = pairing.series.index(series)
     ratio, low, high, *_ = pairing.figures[row].tolist()
     figures = {} if math.isnan(ratio) else {"ratio": ratio, "interval": (low, high)}
-    return Result(operator=MODEL, case=series.case, metric=series.metric, verdict=pairing.verdicts[row], **figures)
+    return Result(
+        operator=operator_of(series.case),
+        case=series.case,
+        metric=series.metric,
+        verdict=pairing.verdicts[row],
+        **figures,
+    )
 
 
-def gaps(timeline: Timeline, status: Status) -> list[Gap]:
+def gaps(timeline: Timeline, status: Status) -> list[MissingCase]:
     """The cases that fail, or those that are skipped whole, in the newest revision that built."""
     newest = timeline.newest_built
     blamed = {
@@ -181,7 +188,9 @@ def gaps(timeline: Timeline, status: Status) -> list[Gap]:
         for series, reason in _first_gaps(timeline, track, status):
             is_in_part = status is Status.SKIPPED and newest in numbered[series.case]
             if series.case in timeline.listed and (track.environment, series.case) not in blamed and not is_in_part:
-                found.append(Gap(series, track, reason, bool(numbered[series.case]), _is_accepted(timeline, series)))
+                found.append(
+                    MissingCase(series, track, reason, bool(numbered[series.case]), _is_accepted(timeline, series))
+                )
     return found
 
 

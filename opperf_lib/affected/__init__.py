@@ -1,0 +1,1 @@
+"""Chooses the cases that a change to MXNet's sources can reach."""

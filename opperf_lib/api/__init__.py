@@ -1,0 +1,58 @@
+"""opperf from Python. The commands' options are keywords, results are typed, and failures are exceptions.
+
+Nothing is printed unless `progress=True` is given. See docs/api.md.
+"""
+
+import logging
+
+from opperf_lib.api.of_workspace import track
+from opperf_lib.api.one_build import coverage, list_cases, run
+from opperf_lib.api.reports import CheckFailed, NothingMeasured, check, load, merge, save
+from opperf_lib.api.two_builds import bisect, build_both, compare, explain
+from opperf_lib.archive.track_report import TrackReport
+from opperf_lib.bisecting.bisection import Bisection
+from opperf_lib.compare.comparison import Comparison, Explained, Result
+from opperf_lib.compare.explanation import Explanation
+from opperf_lib.compare.verdicts import Verdict
+from opperf_lib.errors import BadInput, CannotMeasure, OpperfError
+from opperf_lib.records import Metric, Status
+from opperf_lib.report import notebook
+from opperf_lib.report.kinds import STORED
+from opperf_lib.report.of_build import CaseList, CoverageReport
+from opperf_lib.runner.run import Reading, RunReport
+
+__all__ = [
+    "BadInput",
+    "Bisection",
+    "CannotMeasure",
+    "CheckFailed",
+    "Comparison",
+    "Explained",
+    "Explanation",
+    "Metric",
+    "NothingMeasured",
+    "OpperfError",
+    "Reading",
+    "Result",
+    "RunReport",
+    "Status",
+    "TrackReport",
+    "Verdict",
+    "bisect",
+    "build_both",
+    "check",
+    "compare",
+    "coverage",
+    "explain",
+    "list_cases",
+    "load",
+    "merge",
+    "run",
+    "save",
+    "track",
+]  # fmt: skip
+
+logging.getLogger("opperf_lib").addHandler(logging.NullHandler())  # or Python would print warnings by itself
+
+for _kind in (*STORED.values(), CaseList, CoverageReport):
+    setattr(_kind, "_repr_html_", notebook.render)  # noqa: B010 (results lie below reports, and cannot import them)

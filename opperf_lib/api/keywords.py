@@ -1,0 +1,132 @@
+"""Every option that several commands share, declared once: as a keyword of the API, with its command line's help."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypedDict
+
+from opperf_lib.catalog.case import Suite
+from opperf_lib.errors import BadInput, suggestion
+from opperf_lib.runner.plan import Progress
+
+File = str | os.PathLike[str]
+Words = str | Iterable[str]  # an option that may be repeated takes one value, or several
+Env = Mapping[str, str | int] | Words  # or as on the command line, NAME=VALUE
+
+_SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_LONGEST = 30 * 86400
+
+
+@dataclass(frozen=True)
+class Option:
+    """Annotates a keyword, which the command line then offers with `-` for `_`. Without a metavar it is a flag."""
+
+    help: str
+    metavar: str | None = None
+    repeats: bool = False
+    parse: Callable[[str], object] = str
+    choices: Sequence[str] = ()
+
+
+def words(given: File | Iterable[File] | None) -> tuple[str, ...]:
+    several = [given] if isinstance(given, str | os.PathLike) else given or ()
+    return tuple(os.fspath(one) for one in several)
+
+
+def duration(text: str | float) -> float:
+    """Seconds, from 90, 90s, 20m or 5h."""
+    word = str(text).strip().lower()
+    unit = next((unit for unit in _SECONDS_IN if word.endswith(unit)), "")
+    try:
+        seconds = float(word.removesuffix(unit)) * _SECONDS_IN.get(unit, 1)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= _LONGEST:
+        raise BadInput(f'no duration "{text}": write it as 50ms, 90s, 20m or 5h.')
+    return seconds
+
+
+def check_keywords(given: Mapping[str, Any], kind: Any) -> None:
+    """`kind` is the class below whose keywords may be given."""
+    if key := min(given.keys() - kind.__optional_keys__, default=None):
+        raise TypeError(f'no keyword "{key}".{suggestion(key, kind.__optional_keys__)}')
+
+
+class OfAnyCall(TypedDict, total=False):
+    workspace: File | None  # by default the one around the current folder, if there is one
+    output: File | Iterable[File]
+    progress: Progress | bool  # True shows it on stderr, with the notices
+
+
+class OfRepository(TypedDict, total=False):
+    repo: Annotated[File | None, Option("MXNet's git repository, for builds from source.", "URL_OR_PATH")]
+
+
+class OfCases(TypedDict, total=False):
+    suite: Annotated[str | None, Option("Default: that of asv.conf.json, or core.", choices=list(Suite))]
+    category: Annotated[Words, Option("Only this category.", "GLOB", repeats=True)]
+    op: Annotated[Words, Option("Only this operator, or with a slash this case.", "GLOB", repeats=True)]
+    cases: Annotated[File | Iterable[File], Option("Your own cases, in TOML.", "FILE", repeats=True, parse=Path)]
+    model: Annotated[File | None, Option("An exported NET-symbol.json, whole and by layer.", "FILE", parse=Path)]
+    shape: Annotated[
+        Mapping[str, Sequence[int] | str] | Words, Option("An input of the model.", "NAME=1,3,224,224", repeats=True)
+    ]
+    fuse: Annotated[bool, Option("Fuse the model with each build's oneDNN backend.")]
+    bench: Annotated[Words, Option("The workspace's own asv benchmarks.", "REGEX", repeats=True)]
+    shard: Annotated[str | None, Option("Only the I-th of N equal parts.", "I/N")]
+    variant: Annotated[str | None, Option("The cases and conditions of this variant of asv.conf.json.", "NAME")]
+
+
+class OfMetrics(TypedDict, total=False):
+    metric: Annotated[Words, Option("Only this metric, as in time_forward or 'peakmem*'.", "GLOB", repeats=True)]
+    also_metric: Annotated[Words, Option("The usual metrics and this one: leak or first_call.", "GLOB", repeats=True)]
+
+
+class OfConditions(TypedDict, total=False):
+    device: Annotated[str | None, Option("cpu (default), gpu or gpu:1.", "DEVICE")]
+    dtype: Annotated[
+        str | None, Option("float32 (default), float16, bfloat16, float64, int8, uint8, int32 or int64.", "DTYPE")
+    ]
+    threads: Annotated[int | str | None, Option("CPU threads, or all; default 1.", "N")]
+    env: Annotated[Env, Option("Set a variable, or with no value remove it.", "NAME=VALUE", repeats=True)]
+    stock_malloc: Annotated[bool, Option("Leave glibc's malloc settings alone, at the price of more noise.")]
+    timeout: Annotated[float | str, Option("When a case counts as hung; default 60s.", "DURATION", parse=duration)]
+
+
+class OfRules(TypedDict, total=False):
+    threshold: Annotated[str | None, Option("The smallest change that matters; default 5%.", "PERCENT")]
+    pairs: Annotated[int | None, Option("The most pairs of processes for one case; default 20.", "N", parse=int)]
+
+
+class OfOneSide(TypedDict, total=False):
+    """The command line takes each one's form from the option without the prefix."""
+
+    base_device: str | None
+    head_device: str | None
+    base_dtype: str | None
+    head_dtype: str | None
+    base_threads: int | str | None
+    head_threads: int | str | None
+    base_env: Env
+    head_env: Env
+
+
+class Choice(OfCases, OfMetrics, OfRepository, OfAnyCall):
+    pass
+
+
+class Measuring(Choice, OfConditions):
+    pass
+
+
+class Judging(Measuring, OfRules):
+    pass
+
+
+class Comparing(Judging, OfOneSide):
+    pass
+
+
+Cluster = Annotated[str | None, Option("Spread the cases over this Dask scheduler's workers.", "ADDRESS")]

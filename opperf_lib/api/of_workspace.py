@@ -1,0 +1,69 @@
+"""The functions about a workspace's history."""
+
+import functools
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Annotated, Unpack
+
+from opperf_lib.api.keywords import Choice, Option, duration
+from opperf_lib.api.reports import finish, working
+from opperf_lib.api.request import UserRequest
+from opperf_lib.archive.track_report import TrackReport
+from opperf_lib.errors import BadInput
+from opperf_lib.records import TRACKED_METRICS
+from opperf_lib.workspace.workspace import Workspace
+
+log = logging.getLogger("opperf_lib")
+
+
+def track(
+    revisions: str | None = None,
+    *,
+    steps: Annotated[int | None, Option("At most N of the revisions, evenly spaced.", "N", parse=int)] = None,
+    max_time: Annotated[
+        float | str | None,
+        Option("Stop after this long, as in 5h, and publish what there is.", "DURATION", parse=duration),
+    ] = None,
+    on_report: Callable[[TrackReport], None] | None = None,
+    **options: Unpack[Choice],
+) -> TrackReport:
+    """Measure what a workspace lacks, judge neighbours, and publish its site.
+
+    Findings count as new until the report has been written and `on_report` has returned.
+    """
+    from opperf_lib.tracking import loop  # it imports asv, which nothing else here needs
+
+    if steps is not None and steps < 1:
+        raise BadInput(f"cannot take {steps} steps: give a number above 0.")
+
+    def report(finished: TrackReport) -> None:
+        finish(finished, options)
+        if on_report:
+            on_report(finished)
+
+    with working(options, TrackReport) as progress:
+        request = UserRequest(options, Choice, usual_metrics=TRACKED_METRICS, with_layers=False)
+        if options.get("repo"):
+            raise BadInput('track takes the "repo" of its workspace.')
+        workspace = Workspace.require(request.folder)
+        variants = [workspace.under(name)] if (name := options.get("variant")) else workspace.with_variants
+        return loop.track(
+            workspace,
+            revisions,
+            steps=steps,
+            max_seconds=None if max_time is None else duration(max_time),
+            progress=progress,
+            on_preview=functools.partial(log.info, "The site is at %s while the verdicts are worked out"),
+            variants=[_narrowed(variant, request) for variant in variants],
+            on_report=report,
+        )
+
+
+def _narrowed(workspace: Workspace, request: UserRequest) -> Workspace:
+    if not request.makes_a_choice:
+        return workspace
+    plan = UserRequest(
+        {**request.given, "variant": workspace.variant}, usual_metrics=TRACKED_METRICS, with_layers=False
+    ).plan(None)
+    return replace(workspace, choice=replace(plan, chosen=tuple(workspace.labelled(plan.chosen))))

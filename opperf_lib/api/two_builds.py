@@ -1,0 +1,145 @@
+"""The functions that judge one side against another."""
+
+from dataclasses import replace
+from typing import Annotated, Unpack
+
+from opperf_lib.affected.choosing import affected_between
+from opperf_lib.api.keywords import Cluster, Comparing, File, Judging, Option
+from opperf_lib.api.reports import check_cluster, finish, working
+from opperf_lib.api.request import UserRequest
+from opperf_lib.bisecting import bisection
+from opperf_lib.bisecting.bisection import Bisection
+from opperf_lib.builds.locate import Locator
+from opperf_lib.compare import accept
+from opperf_lib.compare.comparison import Comparison, Explained
+from opperf_lib.errors import BadInput
+from opperf_lib.explain import explaining
+from opperf_lib.explain.both import Both
+from opperf_lib.explain.explaining import MOST_EXPLAINED, Explainer
+from opperf_lib.runner.plan import Plan, Progress
+from opperf_lib.spreading import cluster as dask_cluster
+from opperf_lib.spreading.jobs import CompareJob
+
+
+def compare(
+    base: File,
+    head: File | None = None,
+    *,
+    affected: Annotated[bool, Option("Only the operators that the diff touches.")] = False,
+    explain: Annotated[bool, Option("Also say why, for the worst few regressions.")] = False,
+    cluster: Cluster = None,
+    **options: Unpack[Comparing],
+) -> Comparison:
+    """Judge `head` against `base`, in pairs. `base` alone is a range, such as `main...HEAD`."""
+    check_cluster(cluster, options)
+    with working(options, Comparison) as progress:
+        request = UserRequest(options, Comparing, affected=affected)
+        job, plan = _comparison_to_make(request, base, head)
+        report = dask_cluster.measure(cluster, job, plan, progress) if cluster else job(plan, progress)
+        assert isinstance(report, Comparison)
+        report = accept.apply(report, request.settings.accept, request.own_labels)
+        if worst := explaining.regressions(report)[: MOST_EXPLAINED if explain else 0]:
+            report = _explainer(job, plan, progress).explained(report, worst)
+    finish(report, options)
+    return report
+
+
+def explain(
+    base: File,
+    head: File | None = None,
+    *,
+    most: Annotated[
+        int, Option(f"How many changes to explain; default {MOST_EXPLAINED}.", "N", parse=int)
+    ] = MOST_EXPLAINED,
+    callgrind: Annotated[
+        bool,
+        Option("Without hardware counters, count instructions with valgrind, which takes up to a minute; the default."),
+    ] = True,
+    **options: Unpack[Comparing],
+) -> Explained:
+    """Confirm how `head` differs from `base`, and say why, for the `most` largest changes."""
+    if most < 1:
+        raise BadInput(f"cannot explain {most} changes: give a number above 0.")
+    with working(options, Comparison) as progress:
+        job, plan = _comparison_to_make(UserRequest(options, Comparing, with_layers=False), base, head)
+        report = Explained(**vars(replace(job(plan, progress), kind=Explained.kind)))
+        explainer = replace(_explainer(job, plan, progress), callgrind=callgrind)
+        report = explainer.explained(report, explaining.most_telling(report)[:most])
+    finish(report, options)
+    return report
+
+
+def build_both(base: File, head: File | None = None, *, affected: bool = False, **options: Unpack[Comparing]) -> None:
+    """Put in the cache the builds that `compare` would need."""
+    with working(options, Comparison):
+        job, plan = _comparison_to_make(UserRequest(options, Comparing, affected=affected), base, head)
+        if plan.chosen:
+            job.locator.build(job.base)
+            job.locator.build(job.head)
+
+
+def bisect(
+    good: str,
+    bad: str,
+    *,
+    explain: Annotated[bool, Option("End by saying why that commit is worse; the default.")] = True,
+    **options: Unpack[Judging],
+) -> Bisection:
+    """Find the revision that made a case worse, and say why it is."""
+    with working(options, Comparison) as progress:
+        request = UserRequest(options, Judging, with_layers=False)
+        conditions, rules, plan = request.conditions, request.rules, request.plan(good)
+        report = bisection.bisect(
+            request.locator, good, bad, plan, conditions, rules, timeout=request.timeout, progress=progress
+        )
+        if explain and (worst := explaining.regressions(report)):
+            base, head = (request.locator.word_for(one.name, one.commit) for one in (report.base, report.head))
+            job = CompareJob(request.locator, base, head, conditions, rules, request.timeout)
+            report = _explainer(job, plan, progress).explained(report, worst)
+    finish(report, options)
+    return report
+
+
+def _comparison_to_make(request: UserRequest, base: File, head: File | None) -> tuple[CompareJob, Plan]:
+    ends = _ends(request.locator, str(base), None if head is None else str(head))
+    base_conditions, head_conditions = request.sides
+    job = CompareJob(request.locator, *ends, base_conditions, request.rules, request.timeout, head_conditions)
+    plan = request.plan(job.base)
+    return job, _only_affected(request, plan, job) if request.affected else plan
+
+
+def _explainer(job: CompareJob, plan: Plan, progress: Progress) -> Explainer:
+    builds = Both(job.locator.build(job.base), job.locator.build(job.head))
+    conditions = Both(job.conditions, job.head_conditions or job.conditions)
+    return Explainer(builds, conditions, plan.cases, job.locator, job.timeout, progress=progress)
+
+
+def _ends(locator: Locator, base: str, head: str | None) -> tuple[str, str]:
+    dots = ""
+    if head is None:
+        dots = "..." if "..." in base else ".."
+        if dots not in base:
+            raise BadInput("compare needs two builds, or a range such as main...HEAD.")
+        base, head = (end or "HEAD" for end in base.split(dots, 1))
+    for word in (base, head):
+        locator.check(word)
+    return locator.fork_point(base, head) if dots == "..." else base, head
+
+
+def _only_affected(request: UserRequest, plan: Plan, job: CompareJob) -> Plan:
+    repository, workspace = request.locator.sources, request.workspace
+    if repository is None:
+        raise BadInput(
+            "--affected reads a diff, so it needs revisions: give --repo, or work in a workspace made with --repo."
+        )
+    inside = workspace and workspace.root != repository.path and workspace.root.is_relative_to(repository.path)
+    ignored = workspace.root.relative_to(repository.path).as_posix() if workspace and inside else None
+    found = affected_between(
+        repository,
+        repository.resolve(job.base),
+        repository.resolve(job.head),
+        plan.chosen,
+        ignored,
+        request.locator.recipe,
+    )
+    return replace(plan, chosen=found.cases, notes=(*plan.notes, *found.notes))

@@ -1,0 +1,1 @@
+"""What a workspace has stored: asv's results, notes, verdicts, and how each change stands."""

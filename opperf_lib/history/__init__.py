@@ -1,1 +1,0 @@
-"""Reads asv's results, and keeps notes and verdicts beside them."""

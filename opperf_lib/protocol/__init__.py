@@ -1,0 +1,1 @@
+"""What drivers and measuring processes say to each other."""

@@ -1,0 +1,1 @@
+"""Splits a run or a comparison among hosts, and joins their reports."""

@@ -1,0 +1,222 @@
+"""`opperf track`: measure what is missing, judge neighbours in pairs, and publish."""
+
+import contextlib
+import itertools
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from opperf_lib import storage
+from opperf_lib.archive import note_files, verdict_files
+from opperf_lib.archive.track_report import TrackReport
+from opperf_lib.archive.verdict_files import StoredComparison
+from opperf_lib.asv_adapter.context import Context
+from opperf_lib.asv_adapter.recorder import Recorder
+from opperf_lib.asv_adapter.session import asv_config, session
+from opperf_lib.builds.git import Commit
+from opperf_lib.compare import accept, gate
+from opperf_lib.compare.comparison import Comparison
+from opperf_lib.compare.trial import Comparer, compare
+from opperf_lib.errors import BuildFailed, BuildPostponed, CannotMeasure
+from opperf_lib.runner.plan import Progress, ignore_progress
+from opperf_lib.system import deadline
+from opperf_lib.tracking import explaining, mistakes, rechecking, revisions
+from opperf_lib.tracking.judging import Judge
+from opperf_lib.workspace.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+_SECONDS_TO_FIRST_PREVIEW = 100  # on a long first run, the site then shows the revisions measured so far
+
+
+def track(
+    workspace: Workspace,
+    which: str | None = None,
+    *,
+    steps: int | None = None,
+    max_seconds: float | None = None,
+    progress: Progress = ignore_progress,
+    on_preview: Callable[[str], None] = lambda _: None,
+    variants: Sequence[Workspace] = (),
+    on_report: Callable[[TrackReport], None] = lambda _: None,
+    comparer: Comparer = compare,
+    recorder: Callable[[Any, Progress], Recorder] = Recorder,
+) -> TrackReport:
+    """Findings count as new until a run has given them to `on_report` and finished.
+
+    The default `variants` are all that there are. Only `comparer` and `recorder` need MXNet.
+    """
+    conf, callers_folder = asv_config(workspace), Path.cwd()
+    with session(workspace, conf, measures=True, variants=variants) as first:
+        commits = _choose(first.workspace, which, steps)
+        run = _Run(first.command.contexts, commits, bool(which), recorder(conf, progress), comparer, on_preview)
+        end = time.monotonic() + (math.inf if max_seconds is None else max_seconds)
+        try:
+            with deadline.after(max_seconds):
+                run.measure_and_judge()
+        except deadline.OutOfTime:
+            run.out_of_time = True
+        unreported = run.unreported()
+        report = run.report(unreported, workspace)
+        with contextlib.chdir(callers_folder):  # asv needs the workspace's, but the caller's paths count from its own
+            on_report(report)
+        budget = min(workspace.settings.explain_seconds, end - time.monotonic())
+        if explaining.explain_new([context.workspace for context in run.contexts], commits, budget, progress):
+            run.recorder.publish()
+        for stored in unreported:  # only now, since a run that is interrupted gives no exit code for them
+            verdict_files.save_verdicts(workspace.results_dir, replace(stored, reported=True))
+        if commits and len(run.unbuildable) == len(commits):
+            raise CannotMeasure("none of the revisions builds.")
+        if not report.out_of_time and not report.has_new_alarm:
+            mistakes.refuse_unknown_names(first.workspace, commits)
+    return report
+
+
+@dataclass
+class _Run:
+    contexts: Sequence[Context]  # one for each variant
+    commits: list[Commit]
+    were_named: bool  # the user chose the revisions
+    recorder: Recorder
+    comparer: Comparer
+    on_preview: Callable[[str], None]
+    measured: set[Commit] = field(default_factory=set)  # those of which something was missing
+    unbuildable: list[Commit] = field(default_factory=list)
+    is_judged: bool = False
+    out_of_time: bool = False
+    first_preview_at: float = field(default_factory=lambda: time.monotonic() + _SECONDS_TO_FIRST_PREVIEW)
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.contexts[0].workspace
+
+    def measure_and_judge(self) -> None:
+        commits, progress, long_from = self.commits, self.recorder.progress, self.first_preview_at
+        # A range is judged within itself. One revision, or what is new, is judged against what came before.
+        within = commits if self.were_named and len(commits) > 1 else None
+        judges = [
+            Judge(context, progress, [], within, _tracked_before(context, commits), self.comparer)
+            for context in self.contexts
+        ]
+        self.workspace.revisions.fetch_ahead([commit.hash for commit in commits])
+        self.recorder.find_benchmarks(self.contexts[0], commits)
+        for batch in _in_batches(commits, self._measure, one_at_a_time=self.workspace.revisions.compiles):
+            if self.measured and batch[0] is commits[0] and len(commits) > 1:
+                self.on_preview(self.recorder.publish())
+            for commit in batch:
+                if commit not in self.unbuildable:
+                    self._judge(commit, judges)
+        self.is_judged = True
+        if time.monotonic() > long_from:
+            self.recorder.publish()  # the verdicts of a long run need not wait for how each regression stands now
+        for context in self.contexts:
+            rechecking.recheck(context.workspace, commits, within, progress, self.comparer)
+
+    def unreported(self) -> list[StoredComparison]:
+        environments = {context.workspace.environment for context in self.contexts}
+        heads = {commit.hash for commit in (self.commits if self.were_named else self.workspace.history)}
+        every = verdict_files.all_verdicts(self.workspace.results_dir)
+        found = [one for one in every if not one.reported and one.head in heads and one.environment in environments]
+        return sorted(found, key=lambda one: one.judged_at)
+
+    def report(self, unreported: Sequence[StoredComparison], whole: Workspace) -> TrackReport:
+        new = tuple(self._with_acceptances(one) for one in unreported if not one.fills_in)
+        return TrackReport(
+            front_page=self.recorder.publish(),
+            measured=tuple(one.name for one in self.commits if one in self.measured and one not in self.unbuildable),
+            unbuildable=tuple(commit.name for commit in self.unbuildable),
+            comparisons=new,
+            filled_in=tuple(self._with_acceptances(one) for one in unreported if one.fills_in),
+            out_of_time=self.out_of_time,
+            unjudged=self._why_unjudged(new),
+            open=tuple(rechecking.open_regressions(whole)),
+        )
+
+    def _measure(self, commit: Commit) -> None:
+        following = dict(itertools.pairwise(self.commits)).get(commit)
+        with self._going_on_past(commit):
+            for context in self.contexts:
+                self.measured |= self.recorder.measure(context, commit, following)
+        if following and time.monotonic() > self.first_preview_at:
+            self.first_preview_at = math.inf
+            self.on_preview(self.recorder.publish())
+
+    def _judge(self, commit: Commit, judges: Sequence[Judge]) -> None:
+        with_baseline = commit is self.commits[-1] and (len(self.commits) > 1 or not self.were_named)
+        for judge in judges:
+            with self._going_on_past(commit):
+                judge.judge([commit], with_baseline=with_baseline)
+
+    @contextlib.contextmanager
+    def _going_on_past(self, commit: Commit) -> Iterator[None]:
+        try:
+            yield
+        except (BuildFailed, BuildPostponed) as error:
+            log.warning("%s", error)
+            if commit not in self.unbuildable:
+                self.unbuildable.append(commit)
+        except storage.NewerFormat as error:
+            storage.report_newer(str(error))
+
+    def _with_acceptances(self, stored: StoredComparison) -> Comparison:
+        variant = next(one.workspace for one in self.contexts if one.workspace.environment == stored.environment)
+        return accept.apply(stored.comparison, variant.settings.accept, [case.label for case in variant.own_cases])
+
+    def _why_unjudged(self, new: Sequence[Comparison]) -> str | None:
+        if self.commits and self.commits[-1] in self.unbuildable:
+            return f"the newest revision, {self.commits[-1].name}, gave no build."
+        if not self.is_judged and not new:
+            return "time ran out before any new revision was judged."
+        if new and all(map(gate.judged_nothing, new)):
+            return "no case ran on either revision."
+        return None
+
+
+def _choose(workspace: Workspace, which: str | None, steps: int | None) -> list[Commit]:
+    commits = workspace.history
+    if which:
+        commits = revisions.named(workspace.locator.repository, commits, which)
+    elif not workspace.revisions.tracks_every_revision:
+        notes = workspace.notes()
+        commits = revisions.since_last(
+            commits, {one.commit for one in notes if one.tracked}, {one.commit for one in notes if one.begun}
+        )
+    commits = [commit for commit in commits if workspace.revisions.is_available(commit.hash)]
+    return revisions.spread(commits, steps) if steps else commits
+
+
+def _tracked_before(context: Context, commits: Sequence[Commit]) -> set[str]:
+    """The commits on which a new case, metric or variant only fills in. A first revision is not one."""
+    workspace = context.workspace
+    judged = {
+        path.name[:8] for path in workspace.results_dir.glob(f"*/*-{verdict_files.Span.STEP}-*{verdict_files.VERDICTS}")
+    }
+    every = [notes for _, notes in note_files.all_notes(workspace.results_dir) if notes.commit[:8] in judged]
+    own = [notes for notes in every if notes.environment == workspace.environment]
+    # One that this environment has begun was cut short, and its findings are still to come.
+    only_elsewhere = {notes.commit for notes in every if notes.tracked} - {notes.commit for notes in own if notes.begun}
+    for commit in commits:
+        if commit.hash in only_elsewhere:
+            context.note(commit.hash, fills_in=True)
+    return only_elsewhere | {notes.commit for notes in own if notes.tracked or notes.fills_in}
+
+
+def _in_batches(
+    commits: list[Commit], measure: Callable[[Commit], None], *, one_at_a_time: bool
+) -> Iterator[list[Commit]]:
+    """Under a time limit, measuring pauses when half the rest is spent, or a backlog would never be judged.
+
+    Compiled builds go one at a time, or the cache could evict one before it is judged.
+    """
+    waiting = list(commits)
+    while waiting:
+        halfway = time.monotonic() + deadline.seconds_left() / 2
+        batch: list[Commit] = []
+        while waiting and (not batch or (time.monotonic() < halfway and not one_at_a_time)):
+            batch.append(waiting.pop(0))
+            measure(batch[-1])
+        yield batch

@@ -1,0 +1,1 @@
+"""A folder with asv.conf.json: its settings, and what follows from them."""
