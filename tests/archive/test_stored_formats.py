@@ -1,7 +1,13 @@
 """`format-2` is the results of a workspace that format 1 began and format 2 went on with."""
 
-from opperf_lib.archive import identities, results, verdict_files
+import shutil
+
+import pytest
+
+from opperf_lib import storage
+from opperf_lib.archive import identities, repair, results, verdict_files
 from opperf_lib.compare.evidence import can_resume
+from opperf_lib.records import NoResult
 from opperf_lib.workspace.workspace import Workspace
 from tests.conftest import ROOT
 
@@ -22,3 +28,28 @@ def test_a_recorded_case_keeps_its_label_and_every_series_is_read():
     assert [case.label for case in Workspace.require(FOLDER).own_cases] == ["Pooling/fixture"]
     measurements = map(results.read_measurement, results.result_files(FOLDER / "results"))
     assert [len(one.points) for one in measurements] == [7, 7]
+
+
+@pytest.mark.parametrize("word", ["time_forward", "worse"])
+def test_a_file_with_a_word_of_a_later_version_is_left_alone(tmp_path, word):
+    folder = shutil.copytree(FOLDER / "results", tmp_path / "results")
+    [file] = [one for one in folder.glob("*/*.verdicts") if '"time_forward"' in one.read_text()]
+    [stored] = [one for one in verdict_files.all_verdicts(folder) if verdict_files.verdicts_file(folder, one) == file]
+    file.write_text(newer := file.read_text().replace(f'"{word}"', '"of_the_future"'))
+    repair.repair(folder, tmp_path / "stamp")
+    with pytest.raises(storage.NewerFormat):
+        verdict_files.save_verdicts(folder, stored)
+    assert (file.read_text(), len(list(verdict_files.all_verdicts(folder)))) == (newer, 1)
+
+
+@pytest.mark.parametrize(
+    ("words", "code"),
+    [
+        ('no operator "Convolutoin" in MXNet 1.9.1.', "unknown_operator"),
+        ('the model has no input "dat".', "does_not_fit"),
+        ("the operator has no gradient", "no_gradient"),
+        ("it raised", None),
+    ],
+)
+def test_a_gap_that_was_stored_in_words_alone_gets_its_code(words, code):
+    assert storage.convert({"status": "skipped", "reason": words}, NoResult, FOLDER).code == code

@@ -9,11 +9,13 @@ from pathlib import Path
 import asv_runner
 import pytest
 
-from opperf_lib.builds import cache, releases
+from opperf_lib.builds import cache, releases, requirements
 from opperf_lib.builds.environment import measuring_python
 from opperf_lib.builds.locate import Locator
 from opperf_lib.errors import BadInput, CannotMeasure, explain
 from opperf_lib.system import files
+from tests.conftest import new_cache
+from validation.stand_ins.wheels import small_wheel
 
 
 @pytest.fixture
@@ -110,3 +112,12 @@ def test_a_stray_library_is_not_measured_in_the_builds_place(opperf):
     stray = Path(releases.release_build("1.9.0").package)
     said = opperf("coverage", "1.9.1", expect=(3,), LD_LIBRARY_PATH=str(stray)).stderr
     assert "MXNet loaded" in said
+
+
+def test_an_address_that_is_fetched_in_every_run_leaves_one_copy(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPPERF_CACHE", str(new_cache(tmp_path / "cache")))
+    address = small_wheel(tmp_path, "mxnet-1.0").as_uri()
+    for _ in range(2):
+        requirements._download_anew.cache_clear()
+        assert requirements.download(address).is_file()
+    assert len(list((tmp_path / "cache").rglob("*.whl"))) == 1

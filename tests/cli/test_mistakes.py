@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from opperf_lib import api
 from validation.commands import PROGRAMS, workspace
 
 
@@ -67,3 +68,23 @@ def test_a_read_only_folder_is_one_message(tmp_path, locked, arguments, code, me
     )
     assert (done.returncode, done.stderr.count("\n")) == (code, 1)
     assert message in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("function", "file"),
+    [(api.run, "x.toml"), (api.track, "x.toml"), (api.coverage, "x.xml"), (api.list_cases, "x.xml")],
+)
+def test_a_format_that_the_report_cannot_take_is_refused_before_any_work(tmp_path, function, file):
+    with pytest.raises(api.BadInput, match="the ending chooses the format"):
+        function("no such build", output=tmp_path / file)
+
+
+@pytest.mark.parametrize("content", [b"{ not json", b"[]", b"\xff\xfe\xfd"])
+def test_another_projects_faulty_configuration_is_passed_over(tmp_path, monkeypatch, content):
+    (tmp_path / "asv.conf.json").write_bytes(content)
+    (tmp_path / "below").mkdir()
+    monkeypatch.chdir(tmp_path / "below")
+    assert {case.operator for case in api.list_cases(op="relu").cases} == {"relu"}
+    (tmp_path / "asv.conf.json").write_text('{"environment_type": "opperf"', encoding="utf-16")
+    with pytest.raises(api.BadInput, match="not valid JSON"):
+        api.list_cases(op="relu")

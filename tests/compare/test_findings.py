@@ -1,8 +1,10 @@
 import pytest
 
+from opperf_lib import catalog
 from opperf_lib.compare.accept import Acceptance
+from opperf_lib.compare.evidence import Evidence
 from opperf_lib.compare.findings import Cost, find, model_changes
-from opperf_lib.compare.verdicts import Verdict
+from opperf_lib.compare.verdicts import Observation, Rules, Verdict
 from opperf_lib.records import Metric
 from tests.examples import gap, result
 
@@ -65,3 +67,12 @@ def test_a_large_slowdown_outranks_a_little_memory_where_there_was_next_to_none(
     memory = result("dot/1", 26, metric=Metric.PEAKMEM_TOTAL_FORWARD, base=74_000)
     found = find([memory, result("Pooling/max", 6.8)], 0.05)
     assert [finding.subject for finding in found] == ["Pooling", "dot"]
+
+
+def test_a_meter_of_which_more_is_better_turns_verdicts_and_bounds_round(monkeypatch):
+    monkeypatch.setattr(Metric.TRACK.meter, "higher_is_worse", False)
+    evidence = Evidence(catalog.CASES["relu/1024x1024"], Metric.TRACK, Rules(), 1)
+    evidence.add([Observation(100, 50)] * 6)
+    halved = evidence.result()
+    assert (halved.verdict, halved.ratio) == ("worse", 0.5)
+    assert [Acceptance("relu", bound, "why").covers(halved) for bound in (1.5, 2.5)] == [False, True]

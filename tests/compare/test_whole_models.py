@@ -5,7 +5,7 @@ import pytest
 
 from opperf_lib import catalog
 from opperf_lib.catalog.model import Layer
-from opperf_lib.compare import gate
+from opperf_lib.compare import findings, gate
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.records import Metric
 from opperf_lib.report import of_comparison, output
@@ -37,10 +37,22 @@ def test_a_sum_of_layers_names_those_that_it_leaves_out():
 
 
 def test_layers_do_not_blunt_the_verdict_on_their_model():
-    model, layer = catalog.CASES["model/residual_1x3x64x64"], Layer(**vars(catalog.CASES["relu/1024x1024"]))
+    model, layer = (
+        catalog.CASES["model/residual_1x3x64x64"],
+        Layer(**vars(catalog.CASES["relu/1024x1024"]), model="model/x"),
+    )
     assert Plan((model, layer), (Metric.TIME_FORWARD,)).timings_in_all_shards == 1
 
 
 def test_each_model_is_a_finding_of_its_own():
     judged = comparison(result("model/one", 2.0, elements=0), result("model/other", 1.5, elements=0))
     assert of_comparison.headline(judged).endswith("2 regressions (model/one, model/other)")
+
+
+def test_a_layer_stays_with_its_own_model_in_a_shard_that_holds_another():
+    lead = result("relu/of_x", 3, calls=2, is_lead=True, lead_of="model/x")
+    assert [one.layers for one in findings.model_changes([result("model/other"), lead])] == [()]
+    assert [one.layers for one in findings.model_changes([result("model/x"), result("model/other"), lead])] == [
+        (lead,),
+        (),
+    ]

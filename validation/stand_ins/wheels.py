@@ -18,14 +18,15 @@ def small_wheel(
     release: str = "1.9.1",
     *,
     files: Mapping[str, str] | None = None,
+    appended: str = "",
     year: int = 2022,
     tag: str = "py3-none-any",
 ) -> Path:
-    """`name` is like mxnet-1.0 or, with a build tag, mxnet-1.0-2."""
+    """`name` is like mxnet-1.0 or, with a build tag, mxnet-1.0-2. `appended` runs at the end of its import."""
     distribution, version, *_ = name.split("-")
     about = f"{distribution}-{version}.dist-info"
     content = {
-        "mxnet/__init__.py": _FORWARDER.format(package=str(release_build(release).package)),
+        "mxnet/__init__.py": _FORWARDER.format(package=str(release_build(release).package)) + appended,
         f"{about}/METADATA": f"Metadata-Version: 2.1\nName: {distribution}\nVersion: {version}\n",
         f"{about}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
         f"{about}/RECORD": "",
