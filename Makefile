@@ -1,11 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-WITHOUT_MXNET := tests/catalog tests/archive tests/compare/test_agenda.py tests/compare/test_findings.py tests/compare/test_statistics.py \
-	tests/compare/test_turns.py tests/compare/test_whole_models.py tests/explain/test_rules.py \
-	tests/report/test_formats.py tests/tracking/test_config.py tests/tracking/test_policy.py \
-	tests/compare/test_bisection.py tests/test_released.py
-
 export PATH := $(PATH):$(CURDIR)/.venv/tools/bin
 # Without bytecode, each of the many measuring processes would compile opperf anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -21,7 +16,7 @@ test:
 
 # Needs no MXNet.
 check: lint
-	$(BIN)/pytest --numprocesses 2 $(WITHOUT_MXNET)
+	$(BIN)/pytest --numprocesses 2 -m no_mxnet
 
 tools:
 	sh tests/install_tools.sh

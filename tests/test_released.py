@@ -3,7 +3,11 @@
 import subprocess
 import sys
 
+import pytest
+
 from opperf_lib.released import paths
+
+pytestmark = pytest.mark.no_mxnet
 
 _NEED_MXNET = ("measure.",)
 

@@ -9,6 +9,8 @@ from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.tracking.rechecking import to_check
 from tests.examples import MACHINE, comparison, gap, result
 
+pytestmark = pytest.mark.no_mxnet
+
 POSITION = {name: at for at, name in enumerate("abcde")}
 ELSEWHERE = replace(MACHINE, name="new")
 

@@ -11,6 +11,8 @@ from opperf_lib.records import NoResult
 from opperf_lib.workspace.workspace import Workspace
 from tests.conftest import ROOT
 
+pytestmark = pytest.mark.no_mxnet
+
 FOLDER = ROOT / "tests/fixtures/format-2"
 
 

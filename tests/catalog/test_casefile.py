@@ -17,6 +17,8 @@ from opperf_lib.errors import BadInput
 from opperf_lib.records import DTYPES
 from opperf_lib.report import casetext
 
+pytestmark = pytest.mark.no_mxnet
+
 CLEAN = """[[case]]
 operator = "transpose"
 inputs = { data = [128, 128, 128] }

@@ -12,6 +12,8 @@ from opperf_lib.catalog.selection import Shard, choose
 from opperf_lib.errors import BadInput
 from tests.catalog import pins
 
+pytestmark = pytest.mark.no_mxnet
+
 
 def operators(cases):
     return {case.operator for case in cases}

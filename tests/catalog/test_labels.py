@@ -8,6 +8,8 @@ from opperf_lib.catalog.case import POSITIVE, Case, Domain, Layout, Suite, Tenso
 from opperf_lib.catalog.labels import content_digest, content_label, reserved_labels
 from opperf_lib.errors import BadInput
 
+pytestmark = pytest.mark.no_mxnet
+
 DATA = Tensor((4, 4))
 SUM = Case("sum", "sum/mine", {"data": DATA, "other": Tensor((2,))}, {"axis": 0, "keepdims": True})
 

@@ -9,6 +9,8 @@ from opperf_lib.compare.turns import Estimate
 from opperf_lib.compare.verdicts import Observation, Rules, Verdict, pairs_for
 from opperf_lib.records import Metric
 
+pytestmark = pytest.mark.no_mxnet
+
 CASE, TIME, PEAK = CASES["relu/1024x1024"], Metric.TIME_FORWARD, Metric.PEAKMEM_FORWARD
 
 

@@ -8,6 +8,8 @@ from opperf_lib.compare.verdicts import Observation, Rules, Verdict
 from opperf_lib.records import Metric
 from tests.examples import gap, result
 
+pytestmark = pytest.mark.no_mxnet
+
 
 def with_extra(case, base, extra, elements):
     return result(case, (base + extra) / base, base, elements=elements)

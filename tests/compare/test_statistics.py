@@ -18,6 +18,8 @@ from opperf_lib.compare.verdicts import (
 from opperf_lib.errors import BadInput
 from opperf_lib.records import NoResult, Status
 
+pytestmark = pytest.mark.no_mxnet
+
 
 def steady(draw, _):
     return Estimate(draw.gauss(0, 0.03))

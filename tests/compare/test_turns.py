@@ -5,6 +5,8 @@ import pytest
 
 from opperf_lib.compare import turns
 
+pytestmark = pytest.mark.no_mxnet
+
 
 def take_turns(noise, ratio=1.0, drift=1.0, most=400):
     draw = random.Random(1)

@@ -12,6 +12,8 @@ from opperf_lib.report import of_comparison, output
 from opperf_lib.runner.plan import Plan
 from tests.examples import comparison, gap, result
 
+pytestmark = pytest.mark.no_mxnet
+
 SLOWER_LAYER = result("Pooling/1x64x111x111_ab12cd", 8.0, calls=3, is_lead=True)
 
 

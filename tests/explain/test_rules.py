@@ -13,6 +13,8 @@ from opperf_lib.measure import onednn_log
 from opperf_lib.protocol.probes import Event, Leftovers, OperatorTrace, TracedCall
 from opperf_lib.records import Metric
 
+pytestmark = pytest.mark.no_mxnet
+
 
 def explained(base, head, metric=Metric.TIME_FORWARD, **evidence):
     return summary.summarized(Explanation(case="a/b", metric=metric, total=Figures(base, head), **evidence))

@@ -3,12 +3,15 @@ import io
 import json
 import re
 
+import pytest
 from markdown_it import MarkdownIt
 
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.records import BuildInfo
 from opperf_lib.report import output, terminal
 from tests.examples import comparison, gap, result
+
+pytestmark = pytest.mark.no_mxnet
 
 HOSTILE = "<img src=x> [a](http://b.example) `c` | **d** @someone #1 \x1b[2J _e_ $(f)"
 

@@ -27,7 +27,7 @@ from opperf_lib.tracking import loop
 from opperf_lib.tracking.judging import Judge
 from opperf_lib.workspace.workspace import Workspace
 from tests.conftest import ROOT, new_cache
-from tests.tracking.actions import INSTALLS, Service
+from tests.scaffolding.actions import INSTALLS, Service
 from validation.commands import configure
 from validation.stand_ins.repository import commit_files
 from validation.stand_ins.wheels import small_wheel

@@ -9,6 +9,8 @@ from opperf_lib.cli.destination import Destination
 from tests.tracking.staged import CASE, Stage
 from validation.commands import configure
 
+pytestmark = pytest.mark.no_mxnet
+
 
 @pytest.fixture
 def stage(tmp_path, monkeypatch):

@@ -6,8 +6,8 @@ import pytest
 from opperf_lib.errors import BadInput
 from opperf_lib.scaffolding import workflows
 from tests.conftest import ROOT, UNMISTAKABLE
-from tests.tracking.actions import INSTALLS, Service
-from tests.tracking.forge import BOT, Forge
+from tests.scaffolding.actions import INSTALLS, Service
+from tests.scaffolding.forge import BOT, Forge
 from validation.commands import call, configure
 from validation.killing import CASES
 from validation.stand_ins.repository import MxnetShaped

@@ -8,6 +8,8 @@ from opperf_lib.scaffolding import scaffold
 from opperf_lib.tracking import revisions
 from opperf_lib.workspace.workspace import Workspace
 
+pytestmark = pytest.mark.no_mxnet
+
 
 def load(folder, top=None, encoding="utf-8", **settings):
     data = json.loads(scaffold.configuration(folder, None, "main")) | (top or {})

@@ -2,10 +2,11 @@ import pytest
 
 from opperf_lib import catalog
 from opperf_lib.affected.choosing import choose
-from opperf_lib.bisecting.bisection import narrow
 from opperf_lib.builds.recipe import Recipe
 from opperf_lib.catalog.case import Case, Tensor
 from opperf_lib.catalog.model import Form
+
+pytestmark = pytest.mark.no_mxnet
 
 FULL = catalog.suite_cases(catalog.Suite.FULL)
 EVERY = [case for case in catalog.CASES.values() if case.suite is not catalog.Suite.LARGE]
@@ -148,16 +149,3 @@ def test_a_script_counts_once_a_build_command_may_call_it():
 def test_a_touched_operator_without_a_case_is_named():
     found = choose(["src/operator/contrib/of_a_fork.cc"], SOURCES, EVERY)
     assert (found.cases, found.notes) == ((), ("Touched but not measured, for want of a case: _contrib_of_a_fork.",))
-
-
-@pytest.mark.parametrize("culprit", range(1, 64))
-def test_the_search_steps_around_commits_that_do_not_build(culprit):
-    tried = []
-
-    def is_bad(position):
-        tried.append(position)
-        return None if 28 <= position < 36 else position >= culprit
-
-    hidden = 28 <= culprit <= 36
-    assert narrow(64, is_bad) == ((27, 36) if hidden else (culprit - 1, culprit))
-    assert len(tried) == len(set(tried)) <= (18 if hidden or culprit in (27, 37) else 12)

@@ -15,6 +15,8 @@ from opperf_lib.workspace.workspace import Workspace
 from tests.examples import result
 from tests.tracking.staged import CASE, Stage, compare_costs
 
+pytestmark = pytest.mark.no_mxnet
+
 
 def leak(after, verdict):
     return result(metric=Metric.LEAK, ratio=after, verdict=verdict, base=0, head=after)
@@ -58,3 +60,16 @@ def test_an_interrupted_search_goes_on_unless_its_model_was_edited(tmp_path, mon
         weights.write_text("2")
     assert search("tanh" if edit == "graph" else "relu").names == ("6",)
     assert compared.count(("1", "8")) == 1 + repeated
+
+
+@pytest.mark.parametrize("culprit", range(1, 64))
+def test_the_search_steps_around_commits_that_do_not_build(culprit):
+    tried = []
+
+    def is_bad(position):
+        tried.append(position)
+        return None if 28 <= position < 36 else position >= culprit
+
+    hidden = 28 <= culprit <= 36
+    assert bisection.narrow(64, is_bad) == ((27, 36) if hidden else (culprit - 1, culprit))
+    assert len(tried) == len(set(tried)) <= (18 if hidden or culprit in (27, 37) else 12)
