@@ -15,9 +15,9 @@ from packaging.version import InvalidVersion, Version
 
 from opperf_lib.builds import cache, environment
 from opperf_lib.builds.build import Build
+from opperf_lib.builds.wheel_limits import COMMIT_FILE, open_wheel, read_record
 from opperf_lib.errors import BadInput
 
-_COMMIT_FILE = "mxnet/COMMIT_HASH"
 # Parts of a local version, such as 1.9.1+cu112.g1a2b3c4, that say what a wheel is and not when it came.
 _FLAVOUR_PART = re.compile(r"cpu|gpu|(cu|cuda|rocm)\d*(mkl)?|(no)?(mkl|mkldnn|dnnl|onednn)|openblas|native|debug")
 _COMMIT_PART = re.compile(r"g([0-9a-f]{7,40})|(?!\d+$)([0-9a-f]{7,40})")
@@ -53,11 +53,11 @@ class Wheel:
 def read_wheel(path: Path) -> Wheel:
     """Reads only the table of contents, so a folder of hundreds takes moments."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with open_wheel(path) as archive:
             members = [member for member in archive.infolist() if not member.is_dir()]
             names = {member.filename for member in members}
-            recorded = archive.read(_COMMIT_FILE).decode(errors="replace") if _COMMIT_FILE in names else ""
-    except zipfile.BadZipFile:
+            recorded = read_record(archive, COMMIT_FILE) if COMMIT_FILE in names else ""
+    except (zipfile.BadZipFile, zlib.error, EOFError):
         raise BadInput(f"{path}: not a whole wheel. Download or build it again.") from None
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}.") from None
