@@ -1,5 +1,6 @@
 """One importable MXNet, and the command and environment of a process that measures it."""
 
+import importlib.resources
 import os
 import platform
 from collections.abc import Sequence
@@ -60,8 +61,9 @@ class Build:
         return inherited | ours | chosen
 
     def _view(self) -> Path:
-        """A folder of links, so that the process sees these two packages and not their neighbours."""
+        """A folder of links, so that the process sees these packages and not their neighbours."""
         targets = {"opperf_lib": Path(opperf_lib.__file__).parent, "mxnet": self.package}
+        targets["pympler"] = Path(str(importlib.resources.files("pympler")))  # without it asv finds no `mem_` benchmark
 
         def link(folder: Path) -> None:
             for name, target in targets.items():

@@ -10,10 +10,16 @@ import ctypes
 import random
 from collections.abc import Iterator
 
-from opperf_lib.system import host
+from opperf_lib.system import host, process_tree
 
 _CHUNK_SIZES = (65536, 4096, 512, 128, 56, 24)
 _MOST_CHUNKS = 100_000
+
+
+def fork() -> int:
+    """opperf's own way to fork. It is no at-fork hook, which would reach the forks of measured code too."""
+    fill_holes()
+    return process_tree.fork()
 
 
 def fill_holes() -> None:

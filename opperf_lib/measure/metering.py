@@ -21,6 +21,10 @@ class BoundCase:
     has_backward: bool
     device: str
 
+    @property
+    def starts_processes(self) -> bool:
+        return self.workload.starts_processes
+
     def warm_passes(self) -> list[Action]:
         passes = [self.workload.forward()]
         try:

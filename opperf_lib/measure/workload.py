@@ -34,6 +34,7 @@ class Workload:
     numpy_mode: bool = False
     tried: set[str] = field(default_factory=set)  # passes that have run, and shown their errors and side effects
     symbol: Any = field(default=None, kw_only=True)  # the graph that a call runs, if it is one
+    starts_processes: bool = field(default=False, kw_only=True)  # it may, so a peak must look for them
 
     @classmethod
     def of(cls, case: Case, conditions: Conditions, function: Callable[..., Any] | None = None) -> "Workload":

@@ -52,6 +52,9 @@ class Subject(Protocol):
     @property
     def device(self) -> str: ...
 
+    @property
+    def starts_processes(self) -> bool: ...
+
     def warm_passes(self) -> list[Action]:
         """One whole call of the forward pass and, if there is one, of a forward and backward step."""
 

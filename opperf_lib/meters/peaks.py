@@ -1,10 +1,11 @@
 """The most memory that a pass needs above its inputs: in all, and from MXNet's allocator."""
 
+import contextlib
 import ctypes
 from pathlib import Path
 
 from opperf_lib.meters.meter import Action, Clue, Meter, Subject, Unreadable
-from opperf_lib.system import host
+from opperf_lib.system import host, process_tree
 
 _TOTAL_FLOOR = 1_000_000  # a first call also makes threads, caches and compiled kernels
 _RESET_PEAK = "5"
@@ -24,7 +25,7 @@ class AllocatorPeak(Meter):
 
 
 class TotalPeak(Meter):
-    """The growth of the process's resident memory, whoever allocated it."""
+    """The growth of the process's resident memory, whoever allocated it, with that of any processes that it starts."""
 
     explained_by = (Clue.BLOCKS_AT_PEAK, Clue.PRIMITIVES, Clue.FUNCTIONS_THAT_TOUCH_MEMORY)
 
@@ -37,11 +38,13 @@ class TotalPeak(Meter):
             Path("/proc/self/clear_refs").write_text(_RESET_PEAK)
         except OSError as error:
             raise Unreadable(f"this kernel cannot reset a process's peak: {error.strerror}") from None
-        before = host.proc_figures("/proc/self/status")
-        call()
-        after = host.proc_figures("/proc/self/status")
+        watching = process_tree.watching_memory() if subject.starts_processes else contextlib.nullcontext(lambda: 0)
+        with watching as with_descendants:
+            before = host.proc_figures("/proc/self/status")
+            call()
+            after = host.proc_figures("/proc/self/status")
         code_paged_in = after["RssFile"] - before["RssFile"]
-        return max(0, after["VmHWM"] - before["VmRSS"] - code_paged_in)
+        return max(with_descendants(), after["VmHWM"] - before["VmRSS"] - code_paged_in)
 
     def floor(self, memory_floor: int) -> float:
         return max(memory_floor, _TOTAL_FLOOR)

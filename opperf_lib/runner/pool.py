@@ -108,7 +108,7 @@ class WorkerPool:
                 is_as_new = session.ask(messages.IsAsNew(self.conditions.device))
                 return values
         finally:
-            if not is_as_new:
+            if not (is_as_new and self._unused.alive):
                 self._drop_unused()
 
     @contextlib.contextmanager

@@ -45,13 +45,17 @@ class Supervised:
         return self._process.poll() is None
 
     def kill(self) -> None:
-        self._process.kill()
+        """SIGTERM has the keeper of a measuring process kill it, with all that it has started."""
+        self._process.terminate()
 
     def exit_code(self, patience: float = EXIT_SECONDS) -> int:
         """Kills the process if it has not ended after this many seconds."""
         with contextlib.suppress(subprocess.TimeoutExpired):
             return self._process.wait(patience)
         self.kill()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return self._process.wait(EXIT_SECONDS)
+        self._process.kill()
         return self._process.wait()
 
     def close(self) -> None:

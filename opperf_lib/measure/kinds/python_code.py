@@ -129,7 +129,9 @@ def bind(case: CodeCase, conditions: Conditions) -> Workload:
     fixture.set_up()
     method = benchmark.run if Metric.TRACK in case.metrics else benchmark.func  # asv knows how to get its own number
     call, is_timed = functools.partial(method, *benchmark._build_params()), Metric.TIME_FORWARD in case.metrics
-    return _CodeWorkload(call, (), (), fixture=fixture, setup_once=not case.is_users, is_timed=is_timed)
+    return _CodeWorkload(
+        call, (), (), fixture=fixture, setup_once=not case.is_users, is_timed=is_timed, starts_processes=case.is_users
+    )
 
 
 def users_cases_in(folder: Path) -> tuple[CodeCase, ...]:
