@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from opperf_lib import storage
-from opperf_lib.archive import identities, repair, results, verdict_files
+from opperf_lib.archive import explanations, identities, repair, results, verdict_files
 from opperf_lib.compare.evidence import can_resume
 from opperf_lib.records import NoResult
 from opperf_lib.workspace.workspace import Workspace
@@ -23,6 +23,16 @@ def test_verdicts_of_both_formats_open_side_by_side():
     assert {one.metric for one in new.comparison.results} == {"peakmem_total_forward", "peakmem_total_backward", "leak"}
     assert all(map(can_resume, new.comparison.results))
     assert not any(map(can_resume, old.comparison.results))
+
+
+def test_verdicts_of_format_3_and_explanations_of_both_formats_open(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/fixtures/format-3/results", tmp_path / "results")
+    [stored] = verdict_files.all_verdicts(folder)
+    assert [one.verdict for one in stored.comparison.results if one.metric == "time_forward"] == ["worse"]
+    [explained] = explanations.load_all(folder).values()
+    [file] = folder.glob("*/*.explanation")
+    file.write_text(file.read_text().replace('"format":2', '"format":1'))
+    assert list(explanations.load_all(folder).values()) == [explained]
 
 
 def test_a_recorded_case_keeps_its_label_and_every_series_is_read():
