@@ -10,7 +10,7 @@ from opperf_lib.archive.track_report import TrackReport
 from opperf_lib.catalog.selection import MOST_SHARDS
 from opperf_lib.compare import gate
 from opperf_lib.compare.comparison import Comparison, Result
-from opperf_lib.errors import BadInput, CannotMeasure, suggestion
+from opperf_lib.errors import BadInput, CannotMeasure
 from opperf_lib.records import Status
 from opperf_lib.report import markdown, of_comparison, output
 from opperf_lib.report.kinds import Report, read_report
@@ -64,8 +64,7 @@ def save(report: Report, file: File, *, fail_on: Words = ()) -> None:
 
 def check(report: Comparison | TrackReport, *, fail_on: Words = ()) -> None:
     """Raises `CheckFailed` where a command would exit 1, and `NothingMeasured` where nothing was judged."""
-    if word := min(set(words(fail_on)) - set(gate.FAIL_ON), default=None):
-        raise BadInput(f'cannot fail on "{word}": use {", ".join(gate.FAIL_ON)}.{suggestion(word, gate.FAIL_ON)}')
+    gate.check_words(words(fail_on))
     comparisons = report.comparisons if isinstance(report, TrackReport) else (report,)
     failing = [one for one in comparisons if gate.failures(one, words(fail_on))]
     if failing:

@@ -1,7 +1,8 @@
 """What a command or a call of the API was asked for: its options, filled in from the workspace if there is one."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +19,7 @@ from opperf_lib.catalog.casefile import read_cases
 from opperf_lib.catalog.code import CodeCase
 from opperf_lib.catalog.model import Layer, names_a_model
 from opperf_lib.catalog.selection import Shard
+from opperf_lib.compare.accept import Acceptance, unmatched
 from opperf_lib.compare.verdicts import Rules, pairs_for, parse_threshold
 from opperf_lib.errors import BadInput, suggestion
 from opperf_lib.records import USUAL_METRICS, Conditions, Metric, parse_device, parse_dtype
@@ -63,6 +65,7 @@ class UserRequest:
     usual_metrics: tuple[Metric, ...] = USUAL_METRICS
     with_layers = True  # they are only leads, so a bisection or a history has no use for them
     affected = False
+    _found_benchmarks: Sequence[CodeCase] | None = None
 
     def __init__(
         self,
@@ -141,7 +144,18 @@ class UserRequest:
 
     @property
     def own_labels(self) -> list[str]:
-        return [case.label for case in self.workspace.own_cases] if self.workspace else []
+        """The labels that an accept entry may name beside the catalogue's, whether or not they are chosen."""
+        if not (self.workspace and self.settings.accept):
+            return []
+        return [*self.workspace.own_labels(), *(case.label for case in self._found_benchmarks or ())]
+
+    @property
+    def acceptances(self) -> list[Acceptance]:
+        """An entry for a module of the user's benchmarks is left out where none of them has been looked for."""
+        if not self.workspace or self._found_benchmarks is not None:
+            return list(self.settings.accept)
+        modules = {file.stem for file in self.workspace.benchmark_dir.glob("*")}
+        return [entry for entry in self.settings.accept if not _is_for_a_module(entry, modules, self.own_labels)]
 
     @property
     def rules(self) -> Rules:
@@ -227,7 +241,9 @@ class UserRequest:
     def _benchmarks(self, build: str | None) -> Sequence[CodeCase]:
         if not (self.workspace and code.has_users_code(self.workspace.benchmark_dir)):
             return ()
-        return discovery.benchmarks_in(self.workspace.benchmark_dir, self.locator.build(self.build_or_default(build)))
+        lister = self.locator.build(self.build_or_default(build))
+        self._found_benchmarks = discovery.benchmarks_in(self.workspace.benchmark_dir, lister)
+        return self._found_benchmarks
 
     def _may_choose_benchmarks(self, own: Sequence[Case]) -> bool:
         """Finding them takes a build, which a choice among the other cases should not wait for."""
@@ -259,6 +275,11 @@ class UserRequest:
         ]
         typed = [str(word) for pair in pairs if pair[1] for word in pair]
         return (*typed, "--fuse") if self.given.get("fuse") else tuple(typed)
+
+
+def _is_for_a_module(entry: Acceptance, modules: Collection[str], labels: Collection[str]) -> bool:
+    start = re.split(r"[./]", entry.case)[0]
+    return bool(unmatched(entry, labels) and selection.matching(start, modules))
 
 
 def _settled(value: object) -> object:

@@ -37,7 +37,7 @@ def compare(
         job, plan = _comparison_to_make(request, base, head)
         report = dask_cluster.measure(cluster, job, plan, progress) if cluster else job(plan, progress)
         assert isinstance(report, Comparison)
-        report = accept.apply(report, request.settings.accept, request.own_labels)
+        report = accept.apply(report, request.acceptances, request.own_labels)
         if worst := explaining.regressions(report)[: MOST_EXPLAINED if explain else 0]:
             report = _explainer(job, plan, progress).explained(report, worst)
     finish(report, options)

@@ -2,11 +2,12 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from opperf_lib import storage
+from opperf_lib.archive import identities
 from opperf_lib.archive.results import Series
 from opperf_lib.builds import cache
 from opperf_lib.compare.comparison import Comparison
@@ -26,6 +27,7 @@ class StoredExplanation:
     environment: str
     comparison: Comparison  # with the one result that is explained
     explanation: Explanation
+    version: str | None = None  # of its case, as in `Identities`; saving sets it
 
     @staticmethod
     def upgrade(data: dict[str, Any]) -> dict[str, Any]:
@@ -44,12 +46,14 @@ class StoredExplanation:
 
 
 def save(results_dir: Path, stored: StoredExplanation) -> None:
+    stored = replace(stored, version=identities.load(results_dir).versions.get(stored.explanation.case))
     storage.save(results_dir / stored.comparison.machine.name / f"{stored.name}{ENDING}", stored)
 
 
 def load_all(results_dir: Path, head: str = "") -> dict[Key, StoredExplanation]:
     """The explanations of every machine; with `head`, only those of that commit."""
-    return {stored.key: stored for stored in _readable(results_dir, head)}
+    known, every = identities.load(results_dir), _readable(results_dir, head)
+    return {stored.key: stored for stored in every if known.is_current(stored.explanation.case, stored.version)}
 
 
 def _readable(results_dir: Path, head: str) -> Iterator[StoredExplanation]:

@@ -23,6 +23,7 @@ class Notes:
     tracked: bool = False  # and has finished with it
     fills_in: bool = False  # it had been tracked in another environment by then, so its findings are not news
     build_error: str | None = None
+    postponed: str | None = None  # why the last attempt gave no build, where the next one may
     gaps: dict[str, NoResult] = field(default_factory=dict)  # by `Series.key`
     coverage: Coverage | None = None
 

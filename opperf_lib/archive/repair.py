@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from opperf_lib import storage
-from opperf_lib.archive import explanations, identities, note_files, results, verdict_files
+from opperf_lib.archive import explanations, identities, merged, note_files, results, verdict_files
 from opperf_lib.errors import BadInput
 from opperf_lib.system import files
 
@@ -29,9 +29,7 @@ def repair(results_dir: Path, stamp: Path) -> None:
         if path.suffix == ".draft":  # a write that a kill cut short; the file itself is intact
             path.unlink()
         elif path.stat().st_ctime >= checked and path.suffix in (".json", *_RECORDS) and not _is_whole(path):
-            aside = path.with_name(f"{path.name}.{time.time_ns()}.damaged")
-            path.rename(aside)
-            log.warning("%s is damaged, and is set aside as %s. `opperf track` makes up for it", path, aside.name)
+            _mend(path)
     for path in results.result_files(results_dir):
         if not (machine_file := path.with_name("machine.json")).exists():  # asv would pass over the whole folder
             params = json.loads(path.read_bytes())["params"]
@@ -39,6 +37,23 @@ def repair(results_dir: Path, stamp: Path) -> None:
                 machine_file, json.dumps({name: params.get(name) for name in _MACHINE_FIELDS} | {"version": 1})
             )
     files.write_whole(stamp, "")
+
+
+def _mend(path: Path) -> None:
+    """Of two machines' versions of a file, the fuller is kept. Those of the identities are joined."""
+    records, content = merged.records_in(path), path.read_bytes()
+    if path.name == identities.FILE_NAME:
+        identities.save(path.parent, identities.load(path.parent))
+    elif records:
+        files.write_whole(path, max(records, key=len))
+    if len(records) > 1 and _is_whole(path):
+        log.info("%s was written on two sides of a merge, and is now settled", path)
+        return
+    aside = path.with_name(f"{path.name}.{time.time_ns()}.damaged")
+    files.write_whole(aside, content)
+    if not _is_whole(path):
+        path.unlink()
+    log.warning("%s is damaged, and is set aside as %s. `opperf track` makes up for it", path, aside.name)
 
 
 def _is_whole(path: Path) -> bool:

@@ -85,11 +85,16 @@ def _measurement_in(path: Path) -> Measurement:
 
 def listed_series(results_dir: Path) -> set[Series]:
     """The series that the benchmark classes listed when asv last looked."""
+    return {series for name, one in listed_benchmarks(results_dir).items() for series in series_of(name, one["params"])}
+
+
+def listed_benchmarks(results_dir: Path) -> dict[str, dict[str, Any]]:
     path = results_dir / "benchmarks.json"
-    benchmarks: dict[str, Any] = json.loads(path.read_bytes()) if path.exists() else {}
-    return {
-        series for name, one in benchmarks.items() if isinstance(one, dict) for series in series_of(name, one["params"])
-    }
+    try:
+        listed = json.loads(path.read_bytes()) if path.exists() else {}
+    except ValueError:
+        raise DamagedResult(f"{path}: not asv's list of benchmarks. `opperf track` sets it aside.") from None
+    return {name: one for name, one in listed.items() if isinstance(one, dict)}
 
 
 def series_of(benchmark: str, params: list[list[str]]) -> tuple[Series, ...]:

@@ -1,92 +1,22 @@
 """Tells how each confirmed change stands now, from paired verdicts against the revision before it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from opperf_lib import catalog
+from opperf_lib.archive import wrong_results
+from opperf_lib.archive.changes import Change, Entry, Standing, State
 from opperf_lib.archive.results import Series
 from opperf_lib.archive.verdict_files import Span, StoredComparison
 from opperf_lib.compare.accept import Acceptance, with_acceptance
 from opperf_lib.compare.comparison import Result
-from opperf_lib.compare.findings import CHANGES
-from opperf_lib.compare.verdicts import Verdict, ruled_out_by_same, threshold_for
+from opperf_lib.compare.findings import CHANGES, gain
+from opperf_lib.compare.verdicts import Verdict
+
+__all__ = ["Change", "Entry", "Standing", "State", "changes_in", "entries", "results_in"]
 
 _LEAST_MOVE = 1.05  # between two intervals, before a regression counts as grown or shrunk
-
-
-class State(StrEnum):
-    OPEN = "open"
-    ACCEPTED = "accepted"
-    FIXED = "fixed"
-    IMPROVED = "improved"
-
-
-class Standing(StrEnum):
-    """What the newest revision shows of a regression that is not fixed."""
-
-    STANDS = "open"
-    GROWN = "grown"
-    PARTLY_RECOVERED = "partly recovered"
-    UNSURE = "unsure"
-    DOES_NOT_RUN = "does not run"
-    NOT_MEASURED = "not measured"
-
-
-@dataclass(frozen=True)
-class Change:
-    """One series' paired result between two commits."""
-
-    series: Series
-    result: Result
-    verdicts: StoredComparison  # where it comes from
-
-    @property
-    def origin(self) -> tuple[str, Series, str]:
-        """Results of one origin measure the same thing against the same base."""
-        return self.verdicts.environment, self.series, self.verdicts.base
-
-    @property
-    def machine(self) -> str:
-        return self.verdicts.comparison.machine.name
-
-    @property
-    def threshold(self) -> float:
-        return threshold_for(
-            self.verdicts.comparison.threshold, catalog.CASES.get(self.result.case), self.result.metric
-        )
-
-    @property
-    def is_slight(self) -> bool:
-        """Whether `same` could be as true of it as `worse`."""
-        result, ends = self.result, self.result.worsening_interval
-        is_slower = result.verdict is Verdict.WORSE and not result.metric.meter.repeats_exactly
-        return is_slower and ends is not None and ends[0] < ruled_out_by_same(self.threshold)
-
-
-@dataclass(frozen=True)
-class Entry(Change):
-    state: State
-    fixed_by: str | None = None  # the first commit that was seen to be rid of it
-    now: float | None = None  # the newest revision over this change's base, if they have met in pairs
-    standing: Standing | None = None
-    check: Change | None = None  # the latest result against its base; for a fixed one, that which showed the fix
-    later: tuple[Change, ...] = ()  # the changes of its series that came after it
-
-    @property
-    def is_broken(self) -> bool:
-        return self.result.verdict is Verdict.BROKEN
-
-    @property
-    def relapse(self) -> Change | None:
-        """The next regression of its series, if an improvement came in between."""
-        improved = False
-        for change in self.later:
-            if change.result.verdict is Verdict.WORSE and improved:
-                return change
-            improved = improved or change.result.verdict is Verdict.BETTER
-        return None
+_MOST_LEFT = 0.5  # of the bytes that a regression added, for it to count as gone once they are under the floor
 
 
 def results_in(verdicts: StoredComparison, only: Collection[Verdict] = tuple(Verdict)) -> list[Change]:
@@ -99,7 +29,12 @@ def results_in(verdicts: StoredComparison, only: Collection[Verdict] = tuple(Ver
 
 
 def changes_in(verdicts: StoredComparison) -> list[Change]:
-    return results_in(verdicts, CHANGES)
+    comparison = verdicts.comparison
+    return [
+        Change(Series(result.case, comparison.dtype, comparison.device, result.metric), result, verdicts)
+        for result in comparison.results
+        if result.verdict in CHANGES or result.output_change
+    ]
 
 
 def entries(
@@ -114,16 +49,23 @@ def entries(
 
     `newest` is the last revision that built, and `labels` are those of the workspace's own cases.
     """
-    by_series: dict[tuple[str, Series], list[Change]] = defaultdict(list)
-    for change in _placed(changes, position):
-        by_series[change.verdicts.environment, change.series].append(change)
+    changes = list(_placed(changes, position))
     by_origin: dict[tuple[str, Series, str], list[Change]] = defaultdict(list)
     for check in sorted(
         _placed(checks, position), key=lambda one: (position[one.verdicts.head], one.verdicts.judged_at)
     ):
         by_origin[check.origin].append(check)
     newest = newest or max(position, key=position.__getitem__, default=None)
-    found = []
+    wrong = [_with_acceptance(one, acceptances, labels) for one in wrong_results.follow(changes, by_origin, position)]
+    by_series: dict[tuple[str, Series], list[Change]] = defaultdict(list)
+    for change in changes:
+        if change.result.verdict in CHANGES and not wrong_results.restoration(change, wrong, position):
+            by_series[change.verdicts.environment, change.series].append(change)
+
+    def is_sound(check: Change) -> bool:
+        return wrong_results.is_sound(check, wrong, position, acceptances, labels)
+
+    found = list(wrong)
     for all_changes in by_series.values():
         story = _without_repeats(all_changes, position)
         for at, change in enumerate(story):
@@ -131,7 +73,7 @@ def entries(
             if entry.is_broken:
                 found.append(_with_acceptance(_follow_break(entry), acceptances, labels))
             elif change.result.verdict is Verdict.WORSE:
-                followed = _follow_regression(entry, by_origin[change.origin], position, newest)
+                followed = _follow_regression(entry, by_origin[change.origin], position, newest, is_sound)
                 found.append(_with_acceptance(followed, acceptances, labels))
             elif change.result.verdict is Verdict.BETTER:
                 found.append(entry)
@@ -168,7 +110,11 @@ def _follow_break(entry: Entry) -> Entry:
 
 
 def _follow_regression(
-    entry: Entry, checks: Sequence[Change], position: Mapping[str, int], newest: str | None
+    entry: Entry,
+    checks: Sequence[Change],
+    position: Mapping[str, int],
+    newest: str | None,
+    is_sound: Callable[[Change], bool],
 ) -> Entry:
     """`checks` share its base, and come oldest first."""
     witnesses = {entry.machine} | {one.machine for one in checks if one.result.verdict is Verdict.WORSE}
@@ -177,7 +123,7 @@ def _follow_regression(
     fix = None
     for check in checks:
         # A machine that never showed the regression, nor its mending, may simply not have it.
-        if _is_undone(check) and check.machine in witnesses:
+        if _is_undone(entry.result, check) and check.machine in witnesses and is_sound(check):
             fix = fix or check
         elif fix and check.result.verdict is Verdict.WORSE and not _has_relapsed(entry, fix, check, position):
             fix = None
@@ -187,16 +133,21 @@ def _follow_regression(
     if latest.verdicts.head != newest:
         return replace(entry, state=State.OPEN, standing=Standing.NOT_MEASURED, check=latest)
     standing = _standing(entry.result, latest.result)
+    if standing in (Standing.UNSURE, Standing.UNDER_THE_FLOOR) and not is_sound(latest):
+        standing = Standing.WRONG
     return replace(entry, state=State.OPEN, now=latest.result.ratio, standing=standing, check=latest)
 
 
-def _is_undone(check: Change) -> bool:
+def _is_undone(regression: Result, check: Change) -> bool:
     """Whether the case is shown to be back where it started. Noise widens an interval, so it cannot show that."""
     result, ends = check.result, check.result.worsening_interval
     if result.ratio is None or ends is None or result.verdict is Verdict.WORSE:
         return False
-    if result.verdict is Verdict.BETTER or (result.verdict is Verdict.SAME and result.metric.meter.repeats_exactly):
+    if result.verdict is Verdict.BETTER:
         return True
+    if result.verdict is Verdict.SAME and result.metric.meter.repeats_exactly:
+        # An amount that has only slipped under its floor is the same by its verdict, and has not gone down.
+        return gain(result) / (gain(regression) or 1) <= _MOST_LEFT or ends[1] <= 1 + check.threshold
     return ends[1] <= 1 + check.threshold
 
 
@@ -212,6 +163,12 @@ def _has_relapsed(entry: Entry, fix: Change, check: Change, position: Mapping[st
 def _standing(regression: Result, now: Result) -> Standing:
     if now.verdict in (Verdict.BROKEN, Verdict.SKIPPED):
         return Standing.DOES_NOT_RUN
+    if (
+        now.verdict is Verdict.SAME
+        and now.metric.meter.repeats_exactly
+        and gain(now) / (gain(regression) or 1) > _MOST_LEFT
+    ):
+        return Standing.UNDER_THE_FLOOR
     before, after = regression.worsening_interval, now.worsening_interval
     if now.verdict is not Verdict.WORSE or before is None or after is None:
         return Standing.UNSURE
@@ -221,9 +178,9 @@ def _standing(regression: Result, now: Result) -> Standing:
 
 
 def _with_acceptance(entry: Entry, acceptances: Sequence[Acceptance], labels: Collection[str]) -> Entry:
-    """An entry's limit holds for what is left of a regression, so one that has outgrown it is open again."""
-    reason = with_acceptance(entry.result, acceptances, labels).accepted
-    if entry.check and _standing(entry.result, entry.check.result) in (Standing.GROWN, Standing.PARTLY_RECOVERED):
-        reason = with_acceptance(entry.check.result, acceptances, labels).accepted
+    """An entry's limit holds for the figure that is shown, so a regression that has outgrown it is open again."""
+    found = with_acceptance(entry.as_shown, acceptances, labels)
+    reason = found.output_accepted if entry.is_wrong else found.accepted
     state = State.ACCEPTED if reason and entry.state is State.OPEN else entry.state
-    return replace(entry, result=replace(entry.result, accepted=reason), state=state)
+    result = replace(entry.result, output_accepted=reason) if entry.is_wrong else replace(entry.result, accepted=reason)
+    return replace(entry, result=result, state=state)

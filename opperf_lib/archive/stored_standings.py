@@ -35,7 +35,7 @@ def follow(
     # A case that has been renamed or removed can never be found fixed, so it leaves the lists.
     listed = {series.case for series in results.listed_series(results_dir)}
     changes = [one for one in changes if one.series.case in listed]
-    origins = {one.origin for one in changes if one.result.verdict is Verdict.WORSE}
+    origins = {one.origin for one in changes if one.result.verdict is Verdict.WORSE or one.result.output_change}
     comparisons = verdict_files.every_comparison(results_dir, bases=(base for _, _, base in origins))
     checks = (one for stored in comparisons for one in standings.results_in(stored) if one.origin in origins)
     built = built_revisions(results_dir, history)

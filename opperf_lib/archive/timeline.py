@@ -16,6 +16,7 @@ from opperf_lib.archive.explanations import StoredExplanation
 from opperf_lib.archive.results import Point, Series
 from opperf_lib.archive.verdict_files import Span, StoredComparison
 from opperf_lib.builds.git import Commit
+from opperf_lib.builds.histories.base import PassedOver
 from opperf_lib.catalog.coverage import Coverage
 from opperf_lib.compare.accept import Acceptance
 from opperf_lib.compare.verdicts import Verdict
@@ -85,9 +86,7 @@ class Timeline:
     last_run: float | None = None
     position: dict[str, int] = field(default_factory=dict)
     pairings: list[Pairing] = field(default_factory=list)  # in the order in which they were judged
-    doubts: list[standings.Change] = field(
-        default_factory=list
-    )  # unsure, or with a changed output, or failing at times
+    doubts: list[standings.Change] = field(default_factory=list)  # unsure, or failing at times
     after_a_gap: set[int] = field(default_factory=set)  # the branch has commits between these and the one before
     last_judged: float = 0  # on any branch, so that it never moves backwards
     variants: Mapping[str, Variant] = field(default_factory=dict)  # those configured now, by environment
@@ -96,6 +95,9 @@ class Timeline:
     gone: Collection[str] = ()  # commits that are only remembered, and can give no build any more
     own_labels: Collection[str] = ()
     explanations: Mapping[tuple[str, str, str, Series], StoredExplanation] = field(default_factory=dict)
+    passed_over: Sequence[PassedOver] = ()
+    wanted: Mapping[str, Collection[Series]] = field(default_factory=dict)  # what `track` judges, by environment
+    outdated: dict[tuple[str, int], set[Series]] = field(default_factory=dict)  # numbers of an edited benchmark
 
     @property
     def newest_built(self) -> int | None:
@@ -129,6 +131,7 @@ class Timeline:
             entries=[one for one in self.entries if one.verdicts.environment == environment],
             pairings=pairings,
             doubts=doubts,
+            wanted={one: series for one, series in self.wanted.items() if one == environment},
         )
 
 
@@ -141,9 +144,9 @@ def read(
 ) -> Timeline:
     """`explorer` is the folder of asv's own site, which holds the steps that asv has detected."""
     notes = list(note_files.all_notes(results_dir))
-    known = {path.name[:8] for path in results.result_files(results_dir)} | {
-        one.commit[:8] for _, one in notes if one.build_error
-    }
+    measured = {path.name[:8] for path in results.result_files(results_dir)}
+    notes = [(machine, one if one.commit[:8] in measured else _as_unbuilt(one)) for machine, one in notes]
+    known = measured | {one.commit[:8] for _, one in notes if one.build_error}
     revisions = [commit for commit in history if commit.hash[:8] in known]
     position = {commit.hash: at for at, commit in enumerate(revisions)}
     timeline = Timeline(
@@ -168,6 +171,10 @@ def read(
     return timeline
 
 
+def _as_unbuilt(notes: note_files.Notes) -> note_files.Notes:
+    return replace(notes, build_error=notes.build_error or notes.postponed)
+
+
 def add_unconfirmed(timeline: Timeline, explorer: Path) -> None:
     steps = _asv_steps(explorer, timeline.position)
     by_head: dict[int, list[Rise]] = defaultdict(list)
@@ -181,14 +188,14 @@ def add_unconfirmed(timeline: Timeline, explorer: Path) -> None:
 
 
 def _add_measurements(timeline: Timeline, results_dir: Path) -> None:
-    path = results_dir / "benchmarks.json"
-    listed = json.loads(path.read_bytes()) if path.exists() else {}
+    listed = results.listed_benchmarks(results_dir)
     for measurement in map(results.read_measurement, results.result_files(results_dir)):
         if (at := timeline.position.get(measurement.commit)) is not None:
             by_series = timeline.points.setdefault(
                 Track(measurement.machine, measurement.environment), defaultdict(dict)
             )
             outdated = _outdated(measurement, listed)
+            timeline.outdated.setdefault((measurement.environment, at), set()).update(outdated)
             for series, point in measurement.points.items():
                 if series not in outdated:
                     by_series[series][at] = point

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from opperf_lib.builds.histories.base import PassedOver
 from opperf_lib.compare.comparison import Comparison
 from opperf_lib.records import FORMAT, Metric
 
@@ -32,6 +33,8 @@ class TrackReport:
     filled_in: tuple[Comparison, ...] = ()  # new cases and metrics on revisions tracked before; these fail no check
     out_of_time: bool = False
     unjudged: str | None = None  # why a check can say nothing, if it cannot
+    passed_over: tuple[PassedOver, ...] = ()  # files that are no revisions, and revisions that gave no build
+    notes: tuple[str, ...] = ()
     open: tuple[OpenRegression, ...] = ()  # in the whole history, the largest first
 
     @property

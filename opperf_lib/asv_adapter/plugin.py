@@ -75,4 +75,4 @@ def _in_workspace(run: Any, conf: Any, args: Any) -> Any:
 
 def _publish(conf: Any, args: Any) -> None:
     conf.html_dir = args.html_dir or conf.html_dir
-    log.info(f"The site is at {publishing.publish(conf, args.range).as_uri()}")
+    log.info(f"The site is at {publishing.publish(conf, args.range, log.warning).as_uri()}")

@@ -4,7 +4,7 @@ import copy
 import ctypes
 import os
 import shutil
-from collections.abc import Collection
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,22 +13,20 @@ from asv.commands.publish import Publish
 from asv.environment import get_environments
 from asv.repo import get_repo
 
-from opperf_lib.archive import results, timeline
-from opperf_lib.archive.timeline import Timeline, Variant
+from opperf_lib.archive import remarks, results, timeline
+from opperf_lib.archive.timeline import Timeline
 from opperf_lib.asv_adapter.context import Context
 from opperf_lib.asv_adapter.patches import charts, running, storing  # noqa: F401 (importing applies them)
 from opperf_lib.errors import BadInput
 from opperf_lib.report.site import explorer, pages
 from opperf_lib.report.site.links import Links
-from opperf_lib.workspace import config
-from opperf_lib.workspace.workspace import Workspace
 
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
 
 
-def publish(conf: Any, range_spec: str | None = None) -> Path:
-    """Returns the front page."""
+def publish(conf: Any, range_spec: str | None = None, on_remark: Callable[[str], None] = lambda _: None) -> Path:
+    """Returns the front page. `on_remark` is told of each entry of the configuration that misses its mark."""
     workspace = Context.current.workspace
     site = Path(conf.html_dir).resolve()
     if site.exists() and any(site.iterdir()) and not {"badge.svg", "asv.js"} & {path.name for path in site.iterdir()}:
@@ -41,12 +39,17 @@ def publish(conf: Any, range_spec: str | None = None) -> Path:
     try:
         has_results = any(results.result_files(workspace.results_dir))
         commits = _commits_to_show(conf, range_spec) if has_results else []
-        history = _read(workspace, set(commits))
+        shown = set(commits)
+        history = workspace.timeline(
+            [commit for commit in workspace.history if commit.hash in shown] if shown else None
+        )
         if has_results:
             _publish_explorer(conf, draft / explorer.FOLDER, commits, history)
         links = Links(conf.show_commit_url, releases=workspace.tracks_releases)
         pages.write_site(draft, history, str(conf.project), links)
         _swap(draft, site)
+        for remark in remarks.on_acceptances(history):
+            on_remark(remark)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return site / "index.html"
@@ -60,18 +63,6 @@ def _commits_to_show(conf: Any, range_spec: str | None) -> list[str]:
     if not Path(Benchmarks.get_benchmark_file_path(conf.results_dir)).exists():
         Benchmarks.discover(conf, repo, list(get_environments(conf, None)), commits[:1])
     return commits
-
-
-def _read(workspace: Workspace, shown: Collection[str]) -> Timeline:
-    commits = [commit for commit in workspace.history if commit.hash in shown]
-    # The site shows every variant, even after a run that took only one.
-    settings = config.settings_in(workspace.asv, workspace.root / config.FILE_NAME)
-    variants = Workspace(workspace.root, workspace.asv, settings).with_variants
-    labels = {case.label for one in variants for case in one.own_cases}
-    history = timeline.read(workspace.results_dir, commits, settings.accept, own_labels=labels)
-    history.variants = {one.environment: Variant(one.variant, one.settings.conditions[0]) for one in variants}
-    history.gone = {one.hash for one in history.revisions if not workspace.revisions.is_available(one.hash)}
-    return history
 
 
 def _publish_explorer(conf: Any, folder: Path, commits: list[str], history: Timeline) -> None:

@@ -12,6 +12,7 @@ from opperf_lib.api.keywords import Comparing, Option
 from opperf_lib.compare.gate import FAIL_ON
 from opperf_lib.errors import suggestion
 from opperf_lib.report import output
+from opperf_lib.workspace.workspace import Workspace
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -77,8 +78,15 @@ def _option(keyword: str, option: Option, default: object = None) -> Callable[[F
 
 
 def fail_on(function: Function) -> Function:
+    def of_the_workspace() -> tuple[str, ...]:
+        return workspace.settings.fail_on if (workspace := Workspace.find()) else ()
+
     return click.option(
-        "--fail-on", type=Word(FAIL_ON), multiple=True, help="Exit 1 on this too, beside worse and broken; repeatable."
+        "--fail-on",
+        type=Word(FAIL_ON),
+        multiple=True,
+        default=of_the_workspace,
+        help="Exit 1 on this too, beside worse and broken; repeatable. Default: that of asv.conf.json.",
     )(function)
 
 

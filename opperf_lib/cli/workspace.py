@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from opperf_lib import api
 from opperf_lib.api.keywords import OfCases, OfMetrics
@@ -18,7 +19,7 @@ from opperf_lib.workspace.workspace import Workspace
 @click.command("track")
 @click.argument("revisions", required=False)
 @options.of(OfCases, OfMetrics, api.track)
-@click.option("--check", is_flag=True, help="Exit 1 on a new finding, and 3 if nothing could be judged.")
+@click.option("--check", is_flag=True, help="Exit 1 on a new finding, and 3 if the newest revision has no verdict.")
 @options.fail_on
 @options.reports("junit")
 def track_command(revisions: str | None, check: bool, fail_on: Collection[str], **given: Any) -> int:
@@ -29,7 +30,8 @@ def track_command(revisions: str | None, check: bool, fail_on: Collection[str], 
     """
     destination = Destination.take_from(given, fail_on)
     report = api.track(revisions, on_report=destination.deliver, progress=True, **given)
-    return exit_code(report, fail_on) if check or fail_on else 0
+    has_the_flag = click.get_current_context().get_parameter_source("fail_on") is ParameterSource.COMMANDLINE
+    return exit_code(report, fail_on) if check or has_the_flag else 0
 
 
 @click.command("serve")

@@ -1,4 +1,4 @@
-"""Slowdowns and removals that a maintainer has agreed to."""
+"""Slowdowns, removals and changed outputs that a maintainer has agreed to."""
 
 import math
 from collections.abc import Collection, Iterator, Sequence
@@ -17,7 +17,7 @@ from opperf_lib.records import Metric
 @dataclass(frozen=True)
 class Acceptance:
     case: str  # as for --op
-    up_to: float | Literal["broken"]
+    up_to: float | Literal["broken", "output"]
     reason: str
     metric: str = "*"
 
@@ -25,6 +25,8 @@ class Acceptance:
         """`labels` are those of the user's own cases: one that is named exactly is not read as a glob."""
         if self.up_to == "broken":
             within = result.verdict is Verdict.BROKEN
+        elif self.up_to == "output":
+            within = bool(result.output_change)
         else:
             within = result.verdict is Verdict.WORSE and (result.worsening or math.inf) <= self.up_to
         return within and self.names(result, labels)
@@ -38,14 +40,20 @@ class Acceptance:
 
 
 def with_acceptance(result: Result, acceptances: Sequence[Acceptance], labels: Collection[str] = ()) -> Result:
-    return replace(result, accepted=next((one.reason for one in acceptances if one.covers(result, labels)), None))
+    covering = [one for one in acceptances if one.covers(result, labels)]
+    return replace(
+        result,
+        accepted=next((one.reason for one in covering if one.up_to != "output"), None),
+        output_accepted=next((one.reason for one in covering if one.up_to == "output"), None),
+    )
 
 
 def apply(comparison: Comparison, acceptances: Sequence[Acceptance], labels: Collection[str] = ()) -> Comparison:
     """`labels` are those of the workspace's own cases, measured here or not."""
     labels = {*labels, *(result.case for result in comparison.results)}
     results = tuple(with_acceptance(result, acceptances, labels) for result in comparison.results)
-    notes = [note for entry in acceptances for note in _remarks(entry, results, labels)]
+    notes = [note for entry in acceptances if (note := unmatched(entry, labels))]
+    notes += [note for result in results for note in too_tight(result, acceptances, labels)]
     return replace(comparison, results=results, notes=tuple(dict.fromkeys([*comparison.notes, *notes])))
 
 
@@ -58,12 +66,10 @@ def unmatched(entry: Acceptance, labels: Collection[str]) -> str | None:
     return f'The accept entry "{entry.case}" matches no case.{suggestion(entry.case, names)}'
 
 
-def _remarks(entry: Acceptance, results: Sequence[Result], labels: Collection[str]) -> Iterator[str]:
-    """Why an entry does less than its author may think."""
-    if remark := unmatched(entry, labels):
-        yield remark
-    for result in results:
-        if result.is_alarm and entry.names(result, labels):
+def too_tight(result: Result, acceptances: Sequence[Acceptance], labels: Collection[str]) -> Iterator[str]:
+    """What to tell of each entry that names this alarm, and does not allow as much."""
+    for entry in acceptances:
+        if result.is_alarm and entry.up_to != "output" and entry.names(result, labels):
             allowed = f'The accept entry "{entry.case}" allows up to {entry.up_to}'
             found = f"{result.worsening:.5g}" if result.worsening else "broken"
             yield f"{allowed}, and {result.case} ({result.metric}) is {found}."

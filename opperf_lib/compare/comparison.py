@@ -27,6 +27,7 @@ class Result:
     reason: str | None = None
     output_change: str | None = None
     accepted: str | None = None  # the reason given in the configuration
+    output_accepted: str | None = None  # likewise, for its changed output
     elements: int = 0
     calls: int | None = None
     is_lead: bool = False  # a model's layer, measured alone: the whole graph gives the answer
@@ -65,6 +66,10 @@ class Result:
     @property
     def is_of_a_model(self) -> bool:
         return names_a_model(self.case)
+
+    @property
+    def is_wrong(self) -> bool:
+        return bool(self.output_change) and self.output_accepted is None
 
     @property
     def is_alarm(self) -> bool:

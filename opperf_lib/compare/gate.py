@@ -4,8 +4,14 @@ from collections.abc import Collection
 
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.verdicts import Verdict
+from opperf_lib.errors import BadInput, suggestion
 
 FAIL_ON = ("worse", "unsure", "output")
+
+
+def check_words(fail_on: Collection[str]) -> None:
+    if word := min(set(fail_on) - set(FAIL_ON), default=None):
+        raise BadInput(f'cannot fail on "{word}": use {", ".join(FAIL_ON)}.{suggestion(word, FAIL_ON)}')
 
 
 def fails(result: Result, fail_on: Collection[str] = ()) -> bool:
@@ -13,7 +19,7 @@ def fails(result: Result, fail_on: Collection[str] = ()) -> bool:
     if result.is_lead:
         return False
     is_unsure = "unsure" in fail_on and result.verdict is Verdict.UNSURE
-    return result.is_alarm or is_unsure or ("output" in fail_on and bool(result.output_change))
+    return result.is_alarm or is_unsure or ("output" in fail_on and result.is_wrong)
 
 
 def failures(comparison: Comparison, fail_on: Collection[str] = ()) -> list[Result]:

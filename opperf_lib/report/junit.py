@@ -1,6 +1,7 @@
 """Renders results as JUnit XML, which any CI service can show. A test fails where the command's check would."""
 
-from collections.abc import Collection
+import itertools
+from collections.abc import Collection, Sequence
 from xml.etree import ElementTree
 
 from opperf_lib.archive.track_report import TrackReport
@@ -12,7 +13,7 @@ from opperf_lib.records import Status
 from opperf_lib.report import phrases
 from opperf_lib.report.kinds import Report
 from opperf_lib.report.terminal import plain
-from opperf_lib.runner.run import RunReport
+from opperf_lib.runner.run import Reading, RunReport
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -22,12 +23,12 @@ def render(report: Report, fail_on: Collection[str] = ()) -> str:
     match report:
         case Comparison():
             _add_comparison(root, report, fail_on)
+            if gate.judged_nothing(report):
+                _add_judged(root, "compare", "no case ran on either build.")
         case TrackReport():
             for comparison in report.comparisons:
-                _add_comparison(root, comparison, fail_on)
-            test = _add(_add(root, "testsuite", name="track"), "testcase", classname="track", name="judged")
-            if report.unjudged:
-                _add(test, "error", message=report.unjudged)
+                _add_comparison(root, comparison, fail_on, f"{comparison.head.name} against {comparison.base.name}")
+            _add_judged(root, "track", report.unjudged, report.notes)
         case RunReport():
             _add_run(root, report)
         case _:
@@ -40,28 +41,50 @@ def render(report: Report, fail_on: Collection[str] = ()) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
-def _add_comparison(root: ElementTree.Element, comparison: Comparison, fail_on: Collection[str]) -> None:
+def _add_comparison(
+    root: ElementTree.Element, comparison: Comparison, fail_on: Collection[str], revisions: str | None = None
+) -> None:
     base, head = phrases.side_names(comparison)
     suite = _add(root, "testsuite", name=f"{head} against {base}")
+    variant = dict(itertools.pairwise(comparison.options)).get("--variant")
     for result in comparison.results:
-        test = _add(suite, "testcase", classname=result.operator, name=f"{result.case} {result.metric}")
+        test = _add_test(suite, result, comparison.dtype, comparison.device, variant, revisions)
         if gate.fails(result, fail_on):
-            failure = _add(test, "failure", type=result.verdict, message=_told(result))
-            failure.text = plain(phrases.command("compare", comparison, result))
+            _add_outcome(test, "failure", _told(result), phrases.command("compare", comparison, result), result.verdict)
         elif result.verdict is Verdict.SKIPPED:
-            _add(test, "skipped", message=result.reason or "")
+            _add_outcome(test, "skipped", result.reason or "")
         else:
             _add(test, "system-out").text = plain(_told(result))
+
+
+def _add_judged(root: ElementTree.Element, command: str, unjudged: str | None, notes: Sequence[str] = ()) -> None:
+    test = _add(_add(root, "testsuite", name=command), "testcase", classname=command, name="judged")
+    if unjudged:
+        _add_outcome(test, "error", unjudged)
+    if notes:
+        _add(test, "system-out").text = "\n".join(map(plain, notes))
 
 
 def _add_run(root: ElementTree.Element, report: RunReport) -> None:
     suite = _add(root, "testsuite", name=report.build.name)
     for reading in report.results:
-        test = _add(suite, "testcase", classname=reading.operator, name=f"{reading.case} {reading.metric}")
+        test = _add_test(suite, reading, report.dtype, report.device)
         if reading.status is Status.OK:
             _add(test, "system-out").text = plain(phrases.amount(reading.value, reading.metric))
         else:
-            _add(test, "failure" if reading.status is Status.FAILED else "skipped", message=reading.reason or "")
+            _add_outcome(test, "failure" if reading.status is Status.FAILED else "skipped", reading.reason or "")
+
+
+def _add_test(suite: ElementTree.Element, one: Result | Reading, *conditions: str | None) -> ElementTree.Element:
+    """GitLab keeps only the first of the tests that share a name."""
+    name = f"{one.case} {one.metric} ({', '.join(filter(None, conditions))})"
+    return _add(suite, "testcase", classname=one.operator, name=name)
+
+
+def _add_outcome(test: ElementTree.Element, tag: str, message: str, command: str = "", kind: str = "") -> None:
+    """GitLab shows the body and not the message, so the body repeats it."""
+    outcome = _add(test, tag, message=message, **({"type": kind} if kind else {}))
+    outcome.text = f"{plain(message)}\n{plain(command)}".strip()
 
 
 def _told(result: Result) -> str:
@@ -69,7 +92,7 @@ def _told(result: Result) -> str:
         result.verdict,
         result.ratio and f"{phrases.ratio(result.ratio)} ({phrases.interval(result.size_interval)})",
         result.intermittent or result.reason,
-        result.output_change and f"changed output: {result.output_change}",
+        result.output_change and f"changed output: {phrases.output_change(result)}",
         result.accepted and f"accepted: {result.accepted}",
     ]
     return "; ".join(part for part in parts if isinstance(part, str) and part)

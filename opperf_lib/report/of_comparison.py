@@ -38,7 +38,7 @@ def headline(comparison: Comparison) -> str:
 def _answer(comparison: Comparison, found: Sequence[Finding]) -> Section:
     alarms = Counter(finding.verdict for finding in found if finding.results[0].is_alarm)
     base, head = phrases.side_names(comparison)
-    changed = {result.case for result in comparison.results if result.output_change}
+    changed = {result.case for result in comparison.results if result.is_wrong}
     unsure = sum(map(_is_too_noisy, comparison.results))
     doubts = [f"{counted(len(changed), 'case')} with changed output"] if changed else []
     if flaky := {result.case for result in comparison.results if result.intermittent and not result.is_alarm}:
@@ -53,6 +53,7 @@ def _answer(comparison: Comparison, found: Sequence[Finding]) -> Section:
         title, tone = f"{head} computes other results than {base}: {' and '.join(doubts)}", Verdict.WORSE
     else:
         accepted = sum(bool(finding.accepted) for finding in found)
+        accepted += len({result.case for result in comparison.results if result.output_accepted})
         doubts += [f"{counted(unsure, 'result')} unsure"] if unsure else []
         rest = f", apart from {accepted} accepted" if accepted else ""
         rest += f", but {' and '.join(doubts)}" if doubts else ""
@@ -179,7 +180,7 @@ def _model(change: ModelChange) -> Section:
 def _doubts(comparison: Comparison) -> Iterator[Section]:
     results = comparison.results
     outputs = [
-        (one.case, "gradient" if one.metric.is_backward else "output", one.output_change)
+        (one.case, "gradient" if one.metric.is_backward else "output", phrases.output_change(one))
         for one in results
         if one.output_change
     ]

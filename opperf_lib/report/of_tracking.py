@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from opperf_lib.archive.track_report import OpenRegression, TrackReport
+from opperf_lib.builds.histories.base import PassedOver
 from opperf_lib.compare.comparison import Comparison
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.meters.meter import Scale
@@ -12,6 +13,7 @@ from opperf_lib.report.document import Document, Section, Table
 from opperf_lib.wording import counted, some
 
 _MOST_OPEN = 10
+_LONGEST_REASON = 400
 
 
 def describe(report: TrackReport) -> Document:
@@ -22,16 +24,26 @@ def describe(report: TrackReport) -> Document:
     ]
     lead = Section(
         f"{', '.join(done)}.{' Time ran out; the next run goes on from here.' if report.out_of_time else ''}",
-        Verdict.WORSE if report.has_new_alarm else "",
-        _headlines(report.comparisons),
+        Verdict.WORSE if report.has_new_alarm else Verdict.UNSURE if report.unjudged else "",
+        [*_headlines(report.comparisons), *([f"No verdict: {report.unjudged}"] if report.unjudged else [])],
     )
     earlier = _headlines(report.filled_in)
     sections = (
         [Section("Filled in on revisions tracked before, which fails no check", lines=earlier)] if earlier else []
     )
+    sections += [_passed_over(report.passed_over)] if report.passed_over else []
     sections += [_still_open(report.open)] if report.open else []
-    notes = dict.fromkeys(note for comparison in report.comparisons for note in comparison.notes)
+    every = (*report.comparisons, *report.filled_in)
+    notes = dict.fromkeys([*(note for comparison in every for note in comparison.notes), *report.notes])
     return Document(lead, sections, Section(lines=[*notes, f"The site is at {report.front_page}"]))
+
+
+def _passed_over(strays: Sequence[PassedOver]) -> Section:
+    rows = [(one.name, " ".join(one.reason.split())[:_LONGEST_REASON]) for one in strays]
+    lines = [f"The first {_MOST_OPEN} of {len(rows)}:"] if len(rows) > _MOST_OPEN else []
+    return Section(
+        "Passed over", Verdict.UNSURE, lines, Table(("build", "why"), rows[:_MOST_OPEN], rest=rows[_MOST_OPEN:])
+    )
 
 
 def _still_open(regressions: Sequence[OpenRegression]) -> Section:

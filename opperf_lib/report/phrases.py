@@ -85,6 +85,10 @@ def change(result: Result) -> str:
     return result.metric.meter.change(result.base or 0, result.head or 0)
 
 
+def output_change(result: Result) -> str:
+    return (result.output_change or "") + (f"; accepted: {result.output_accepted}" if result.output_accepted else "")
+
+
 def title(finding: Finding) -> str:
     if finding.operator is None:
         direction = "more" if finding.verdict is Verdict.WORSE else "less"

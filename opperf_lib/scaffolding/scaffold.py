@@ -93,6 +93,8 @@ def configuration(
         settings["build"] = {"cmake": {}, **({"cache_gb": workflows.CACHE_GB} if github else {})}
     else:
         location = RELEASES_REPO
+    if location != RELEASES_REPO:
+        settings["fail_on"] = ["output"]
     if github:
         settings["variants"] = _AS_USERS_RUN_IT
     whole = {

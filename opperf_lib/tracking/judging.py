@@ -2,25 +2,28 @@
 
 import logging
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from opperf_lib.archive import note_files, results, standings, verdict_files
+from opperf_lib.archive import identities, note_files, results, standings, verdict_files
 from opperf_lib.archive.results import Series
 from opperf_lib.archive.verdict_files import Span, StoredComparison
 from opperf_lib.asv_adapter.context import Context
 from opperf_lib.builds.build import Build
 from opperf_lib.builds.git import Commit
+from opperf_lib.catalog.case import Case
 from opperf_lib.compare import accept
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.evidence import Evidence, can_resume
 from opperf_lib.compare.trial import Comparer, compare
 from opperf_lib.compare.verdicts import Verdict
-from opperf_lib.errors import BuildFailed
+from opperf_lib.errors import BuildFailed, BuildPostponed
 from opperf_lib.records import Conditions
 from opperf_lib.runner.machine import this_machine
 from opperf_lib.runner.plan import Plan, Progress
 from opperf_lib.tracking import revisions
+from opperf_lib.wording import some
 
 log = logging.getLogger(__name__)
 
@@ -44,15 +47,39 @@ class Judge:
             for base in earlier:
                 if self._compare(base, head, Span.STEP):
                     break
-            else:
-                if earlier:
-                    log.warning("%s is not judged: no earlier revision gives a build any more", head.name)
             if with_baseline and head is heads[-1] and (baseline := self._baseline(head, earlier)):
                 self._compare(baseline, head, Span.DRIFT)
             notes = note_files.load_notes(workspace.result_file(head.hash))
             has_base = bool(earlier) or not revisions.earlier(workspace.history, head, built)
             if has_base and not workspace.choice and not (notes and notes.tracked):
                 self.context.note(head.hash, tracked=True)
+
+    def judge_recoveries(self, commits: Sequence[Commit]) -> None:
+        """Judges a case that runs again, or whose wrong output has changed again, against its last sound revision.
+
+        Its step says nothing, since the base of that gave no number, or computed something else.
+        """
+        workspace = self.context.workspace
+        heads = {commit.hash: commit for commit in commits}
+        bases = {commit.hash: commit for commit in self.within or workspace.history}
+        tried: set[tuple[str, str, str]] = set()
+        entries = workspace.entries()
+        while waiting := {
+            (entry.verdicts.base, head, entry.series.case)
+            for entry in entries
+            if entry.verdicts.environment == workspace.environment and entry.verdicts.base in bases
+            for head in _recoveries(entry)
+            if head in heads and (entry.verdicts.base, head, entry.series.case) not in tried
+        }:
+            base, head, _ = min(waiting, key=lambda one: (commits.index(heads[one[1]]), one))
+            together, made = {one for one in waiting if one[:2] == (base, head)}, len(self.comparisons)
+            tried |= together
+            try:
+                self._compare(bases[base], heads[head], Span.STEP, only={case for _, _, case in together})
+            except (BuildFailed, BuildPostponed) as error:
+                log.warning("%s", error)
+            if len(self.comparisons) > made:
+                entries = workspace.entries()
 
     def _baseline(self, head: Commit, earlier: Sequence[Commit]) -> Commit | None:
         """A baseline that has served stays, so that a wheel which comes or goes does not have old ones judged anew."""
@@ -74,13 +101,14 @@ class Judge:
         failed = {notes.commit for notes in workspace.notes() if notes.build_error}
         return {commit.hash for commit in workspace.history if commit.hash[:8] in measured} - failed
 
-    def _compare(self, base: Commit, head: Commit, span: Span) -> bool:
+    def _compare(self, base: Commit, head: Commit, span: Span, only: Collection[str] | None = None) -> bool:
         """Whether this base has served. A head that no longer builds raises `BuildFailed`."""
         workspace = self.context.workspace
         stored = [one for one in self._verdicts(head, with_direct=True) if one.base == base.hash]
         if not workspace.revisions.is_available(base.hash):
             return any(one.span is span for one in stored)
         explained = self._explained(base, head) if span is Span.DRIFT else set()
+        explained |= {series for series in workspace.series if series.case not in only} if only else set()
         for conditions in workspace.settings.conditions:
             alike = [one for one in stored if _is_under(one.comparison, conditions)]
             resumable = [(one, result) for one in alike for result in self._to_take_up(one)]
@@ -91,18 +119,55 @@ class Judge:
                 for result in one.comparison.results
             }
             unsure = {_series(one, result) for one, result in resumable if one.span is not Span.DIRECT}
-            plan = self._plan(conditions, (judged - unsure) | explained)
-            if not plan.series:
+            settled = (judged - unsure) | explained
+            if not self._plan(conditions, settled).series:
                 continue
             after = workspace.locator.build_commit(head.hash, head.name)
             try:
                 before = workspace.locator.build_commit(base.hash, base.name)
-            except BuildFailed as error:
+            except (BuildFailed, BuildPostponed) as error:
                 log.warning("%s", error)
                 return False
-            comparison = self._measure(before, after, plan, conditions, resumable)
-            self._store(base, head, span, comparison, [one for one in alike if one.span is not Span.DIRECT])
+            edited = self._edited(head, workspace.series - judged)
+            for fills_in, others in self._parts(head, edited):
+                plan = self._plan(conditions, settled | others)
+                if not plan.series:
+                    continue
+                changed = {series.case for series in edited}
+                notes = (_say_edited(case) for case, _ in plan.series if case.label in changed)
+                plan = replace(plan, notes=(*plan.notes, *dict.fromkeys(notes)))
+                comparison = self._measure(before, after, plan, conditions, resumable)
+                earlier = [one for one in self._verdicts(head) if one.base == base.hash]
+                alike = [one for one in earlier if _is_under(one.comparison, conditions)]
+                self._store(base, head, span, comparison, alike, fills_in=fills_in)
         return True
+
+    def _edited(self, head: Commit, unjudged: Collection[Series]) -> dict[Series, bool]:
+        """The series with a verdict on an earlier version of their case, and whether that was reported as an alarm."""
+        workspace = self.context.workspace
+        successors = {series._replace(case=identities.lineage(series.case)): series for series in unjudged}
+        known, found = identities.load(workspace.results_dir), dict[Series, bool]()
+        for stored in sorted(
+            verdict_files.on_any_version(workspace.results_dir, head.hash), key=lambda one: one.judged_at
+        ):
+            if stored.environment != workspace.environment or stored.span is not Span.STEP:
+                continue
+            for result in stored.comparison.results:
+                series = successors.get(_series(stored, result)._replace(case=identities.lineage(result.case)))
+                is_stale = not known.is_current(result.case, stored.versions.get(result.case))
+                if series and (is_stale or series.case != result.case):
+                    found[series] = stored.reported and (result.is_alarm or result.is_wrong)
+        return found
+
+    def _parts(self, head: Commit, edited: Mapping[Series, bool]) -> list[tuple[bool, set[Series]]]:
+        """Whether each comparison to make only fills in, and what it leaves out.
+
+        On a revision that was tracked before, only the findings of an edited case are news, unless they were known.
+        """
+        if head.hash not in self.tracked_before:
+            return [(False, set())]
+        news = {series for series, was_known in edited.items() if not was_known}
+        return [(False, self.context.workspace.series - news), (True, news)]
 
     def _plan(self, conditions: Conditions, settled: Collection[Series]) -> Plan:
         workspace = self.context.workspace
@@ -156,7 +221,14 @@ class Judge:
                     yield result
 
     def _store(
-        self, base: Commit, head: Commit, span: Span, comparison: Comparison, earlier: Sequence[StoredComparison]
+        self,
+        base: Commit,
+        head: Commit,
+        span: Span,
+        comparison: Comparison,
+        earlier: Sequence[StoredComparison],
+        *,
+        fills_in: bool,
     ) -> None:
         """A result that has had more pairs leaves the file that it was in."""
         workspace = self.context.workspace
@@ -168,7 +240,7 @@ class Judge:
             judged_at=time.time(),
             comparison=comparison,
             reported=False,
-            fills_in=head.hash in self.tracked_before,
+            fills_in=fills_in,
         )
         verdict_files.save_verdicts(workspace.results_dir, stored)
         renewed = {(result.case, result.metric) for result in comparison.results}
@@ -196,10 +268,24 @@ class Judge:
         """A series with a known change on the way needs no baseline: it would be found again."""
         history = self.context.workspace.history
         between = history[history.index(base) + 1 : history.index(head) + 1]
-        changes = (
+        changes = [
             change for commit in between for one in self._verdicts(commit) for change in standings.changes_in(one)
-        )
-        return {change.series for change in changes if change.result.verdict is not Verdict.BETTER}
+        ]
+        other_outputs = {change.series.case for change in changes if change.result.output_change}
+        known = {change.series for change in changes if change.result.verdict is not Verdict.BETTER}
+        return known | {series for series in self.context.workspace.series if series.case in other_outputs}
+
+
+def _recoveries(entry: standings.Entry) -> list[str]:
+    if entry.is_wrong:
+        return [change.verdicts.head for change in entry.later]
+    return [entry.fixed_by] if entry.is_broken and entry.fixed_by else []
+
+
+def _say_edited(case: Case) -> str:
+    files = [file.name for file in (*([Path(case.origin)] if case.origin else []), *case.files)]
+    where = f" ({some(files)})" if files else ""
+    return f"{identities.lineage(case.label)} has changed since its last verdict{where}, so it is judged again."
 
 
 def _is_under(comparison: Comparison, conditions: Conditions) -> bool:

@@ -11,14 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from opperf_lib import storage
-from opperf_lib.archive import note_files, verdict_files
+from opperf_lib.archive import clearance, identities, note_files, remarks, standings, verdict_files, wrong_results
+from opperf_lib.archive.timeline import Timeline
 from opperf_lib.archive.track_report import TrackReport
 from opperf_lib.archive.verdict_files import StoredComparison
 from opperf_lib.asv_adapter.context import Context
 from opperf_lib.asv_adapter.recorder import Recorder
 from opperf_lib.asv_adapter.session import asv_config, session
 from opperf_lib.builds.git import Commit
-from opperf_lib.compare import accept, gate
+from opperf_lib.builds.histories.base import PassedOver
+from opperf_lib.compare import accept
 from opperf_lib.compare.comparison import Comparison
 from opperf_lib.compare.trial import Comparer, compare
 from opperf_lib.errors import BuildFailed, BuildPostponed, CannotMeasure
@@ -85,7 +87,7 @@ class _Run:
     comparer: Comparer
     on_preview: Callable[[str], None]
     measured: set[Commit] = field(default_factory=set)  # those of which something was missing
-    unbuildable: list[Commit] = field(default_factory=list)
+    unbuildable: dict[Commit, str] = field(default_factory=dict)  # with the reason
     is_judged: bool = False
     out_of_time: bool = False
     first_preview_at: float = field(default_factory=lambda: time.monotonic() + _SECONDS_TO_FIRST_PREVIEW)
@@ -104,12 +106,15 @@ class _Run:
         ]
         self.workspace.revisions.fetch_ahead([commit.hash for commit in commits])
         self.recorder.find_benchmarks(self.contexts[0], commits)
+        identities.record_versions(self.workspace.results_dir, self.workspace.benchmarks)
         for batch in _in_batches(commits, self._measure, one_at_a_time=self.workspace.revisions.compiles):
             if self.measured and batch[0] is commits[0] and len(commits) > 1:
                 self.on_preview(self.recorder.publish())
             for commit in batch:
                 if commit not in self.unbuildable:
                     self._judge(commit, judges)
+        for judge in judges:
+            judge.judge_recoveries([commit for commit in commits if commit not in self.unbuildable])
         self.is_judged = True
         if time.monotonic() > long_from:
             self.recorder.publish()  # the verdicts of a long run need not wait for how each regression stands now
@@ -124,16 +129,27 @@ class _Run:
         return sorted(found, key=lambda one: one.judged_at)
 
     def report(self, unreported: Sequence[StoredComparison], whole: Workspace) -> TrackReport:
-        new = tuple(self._with_acceptances(one) for one in unreported if not one.fills_in)
+        front_page, timeline = self.recorder.publish(), self.workspace.timeline()
+        new = tuple(_as_reported(one, timeline) for one in unreported if not one.fills_in)
+        unbuilt = (PassedOver(commit.name, reason) for commit, reason in self.unbuildable.items())
+        judged = self._as_chosen(timeline)
+        notes = remarks.on_acceptances(timeline)
+        unjudged = self._why_unjudged(judged, new)
+        if not unjudged and clearance.is_first(judged, len(judged.revisions) - 1):
+            notes.insert(
+                0, f"{judged.revisions[-1].name} is the first revision, so it has nothing to be judged against."
+            )
         return TrackReport(
-            front_page=self.recorder.publish(),
+            front_page=front_page,
             measured=tuple(one.name for one in self.commits if one in self.measured and one not in self.unbuildable),
             unbuildable=tuple(commit.name for commit in self.unbuildable),
             comparisons=new,
-            filled_in=tuple(self._with_acceptances(one) for one in unreported if one.fills_in),
+            filled_in=tuple(_as_reported(one, timeline) for one in unreported if one.fills_in),
             out_of_time=self.out_of_time,
-            unjudged=self._why_unjudged(new),
-            open=tuple(rechecking.open_regressions(whole)),
+            unjudged=unjudged,
+            passed_over=(*timeline.passed_over, *unbuilt),
+            notes=tuple(notes),
+            open=tuple(rechecking.open_regressions(whole, timeline.entries)),
         )
 
     def _measure(self, commit: Commit) -> None:
@@ -157,23 +173,50 @@ class _Run:
             yield
         except (BuildFailed, BuildPostponed) as error:
             log.warning("%s", error)
-            if commit not in self.unbuildable:
-                self.unbuildable.append(commit)
+            self.unbuildable.setdefault(commit, str(error))
+            if isinstance(error, BuildPostponed):
+                self.contexts[0].note(commit.hash, postponed=str(error))
         except storage.NewerFormat as error:
             storage.report_newer(str(error))
 
-    def _with_acceptances(self, stored: StoredComparison) -> Comparison:
-        variant = next(one.workspace for one in self.contexts if one.workspace.environment == stored.environment)
-        return accept.apply(stored.comparison, variant.settings.accept, [case.label for case in variant.own_cases])
+    def _as_chosen(self, timeline: Timeline) -> Timeline:
+        """The history as far as this run answers for it: its variants and cases, up to the last revision named."""
+        history = self.workspace.history
+        if self.were_named and self.commits and self.commits[-1] != history[-1]:
+            timeline = self.workspace.timeline(history[: history.index(self.commits[-1]) + 1])
+        return replace(timeline, wanted={one.workspace.environment: one.workspace.series for one in self.contexts})
 
-    def _why_unjudged(self, new: Sequence[Comparison]) -> str | None:
-        if self.commits and self.commits[-1] in self.unbuildable:
-            return f"the newest revision, {self.commits[-1].name}, gave no build."
+    def _why_unjudged(self, timeline: Timeline, new: Sequence[Comparison]) -> str | None:
         if not self.is_judged and not new:
             return "time ran out before any new revision was judged."
-        if new and all(map(gate.judged_nothing, new)):
-            return "no case ran on either revision."
+        if obstacle := clearance.of_newest(timeline):
+            return str(obstacle)
+        if self.commits and (reason := self.unbuildable.get(self.commits[-1])):
+            return f"the newest revision, {self.commits[-1].name}, gave no build. {reason}"
+        # Where several have come at once, the newest may be level with one that is worse and has no verdict.
+        last_known = max((at for at, one in enumerate(timeline.revisions) if one not in self.measured), default=-1)
+        arrivals = set(range(last_known + 1, len(timeline.revisions))) - timeline.build_errors.keys() - timeline.judged
+        if not self.were_named:
+            return next((str(found) for at in sorted(arrivals) if (found := clearance.of_revision(timeline, at))), None)
         return None
+
+
+def _as_reported(stored: StoredComparison, timeline: Timeline) -> Comparison:
+    """The comparison with what is accepted marked, and with no blame for putting a wrong result right."""
+    comparison, acceptances, labels = stored.comparison, timeline.acceptances, timeline.own_labels
+    results = {one: accept.with_acceptance(one, acceptances, labels) for one in comparison.results}
+    is_placed = stored.base in timeline.position and stored.head in timeline.position
+    for change in standings.changes_in(stored) if is_placed else ():
+        if wrong := wrong_results.restoration(change, timeline.entries, timeline.position):
+            sound = timeline.name(wrong.verdicts.base)
+            reason = f"{comparison.base.name} was wrong, and it gives the results of {sound} again"
+            results[change.result] = replace(
+                change.result,
+                accepted=reason if change.result.is_alarm else None,
+                output_accepted=reason if change.result.output_change else None,
+            )
+    tight = (note for one in results.values() for note in accept.too_tight(one, acceptances, labels))
+    return replace(comparison, results=tuple(results.values()), notes=(*comparison.notes, *tight))
 
 
 def _choose(workspace: Workspace, which: str | None, steps: int | None) -> list[Commit]:

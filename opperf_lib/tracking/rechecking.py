@@ -64,13 +64,13 @@ def to_check(
     return waiting
 
 
-def open_regressions(workspace: Workspace) -> list[OpenRegression]:
+def open_regressions(workspace: Workspace, entries: Sequence[Entry]) -> list[OpenRegression]:
     history = workspace.history
     position = {commit.hash: at for at, commit in enumerate(history)}
     variants = {one.environment: one.variant for one in workspace.with_variants}
     found = []
-    for entry in _entries(workspace):
-        if entry.state is not State.OPEN or entry.is_broken:
+    for entry in entries:
+        if entry.state is not State.OPEN or not entry.is_regression:
             continue
         base, head = position[entry.verdicts.base], position[entry.verdicts.head]
         found.append(
@@ -88,18 +88,13 @@ def open_regressions(workspace: Workspace) -> list[OpenRegression]:
     return sorted(found, key=lambda one: -(one.now or 0))
 
 
-def _entries(workspace: Workspace) -> list[Entry]:
-    labels = {case.label for case in workspace.own_cases}
-    return stored_standings.read(workspace.results_dir, workspace.history, workspace.settings.accept, labels)
-
-
 def _unsettled(workspace: Workspace) -> list[Entry]:
     return [
         entry
-        for entry in _entries(workspace)
+        for entry in workspace.entries()
         if entry.verdicts.environment == workspace.environment
         and entry.state in (State.OPEN, State.ACCEPTED)
-        and not entry.is_broken
+        and entry.is_regression
     ]
 
 

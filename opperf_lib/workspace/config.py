@@ -17,6 +17,7 @@ from opperf_lib.catalog.case import Suite
 from opperf_lib.catalog.code import has_users_code
 from opperf_lib.catalog.modelfile import ListedModel
 from opperf_lib.catalog.selection import matching
+from opperf_lib.compare import gate
 from opperf_lib.compare.accept import Acceptance
 from opperf_lib.compare.verdicts import Rules, pairs_for, parse_threshold
 from opperf_lib.errors import BadInput, suggestion
@@ -53,6 +54,7 @@ class Settings:
     track_pairs: int | None = None  # fewer make `track` quicker, and leave more results unsure
     baseline_steps: int = 10
     accept: tuple[Acceptance, ...] = ()
+    fail_on: tuple[str, ...] = ()  # the default of --fail-on
     build: Recipe = field(default_factory=Recipe)
     rechecks: int = 16  # the most comparisons that one run of `track` makes to tell how regressions stand now
     explain_seconds: int = 180  # how long one run of `track` may spend on saying why
@@ -151,6 +153,8 @@ def _as_typed(section: dict[str, Any]) -> dict[str, Any]:
         parse_threshold(str(threshold))
     elif isinstance(threshold, str):
         values.setdefault("pairs", pairs_for(parse_threshold(threshold)))
+    if isinstance(fail_on := section.get("fail_on"), str):
+        values["fail_on"] = [fail_on]
     if str(section.get("threads")).lower() == "all":
         values["threads"] = parse_threads("all")
     env = _object(section.get("env", {}), "env")
@@ -194,7 +198,8 @@ def _checked(settings: Settings) -> Settings:
     for entry in settings.accept:
         if not matching(entry.metric, Metric):
             raise BadInput(f'accept: no metric "{entry.metric}".{suggestion(entry.metric, Metric)}')
-        if not entry.reason.strip() or (entry.up_to != "broken" and not entry.up_to > 1):
-            raise BadInput(f'accept "{entry.case}": give a reason, and as up_to a ratio above 1, or "broken".')
+        if not entry.reason.strip() or not (isinstance(entry.up_to, str) or entry.up_to > 1):
+            raise BadInput(f'accept "{entry.case}": give a reason, and as up_to a ratio above 1, "broken" or "output".')
+    gate.check_words(settings.fail_on)
     dtypes, devices = map(parse_dtype, settings.dtypes), map(parse_device, settings.devices)
     return replace(settings, dtypes=tuple(dict.fromkeys(dtypes)), devices=tuple(dict.fromkeys(devices)))

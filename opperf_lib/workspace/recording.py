@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 
 from opperf_lib import catalog
-from opperf_lib.archive import identities
+from opperf_lib.archive import identities, merged
 from opperf_lib.system import variables
 from opperf_lib.workspace.workspace import Workspace
 
@@ -21,6 +21,8 @@ def record(workspace: Workspace) -> None:
     updated = replace(known, variables=known.variables | {environment: workspace.series_variables})
     if (updated := updated.with_cases(workspace.cases)) != known:
         identities.save(workspace.results_dir, updated)
+    identities.record_versions(workspace.results_dir, workspace.cases)
+    merged.allow(workspace.results_dir)
 
 
 def _tell_of_variables(workspace: Workspace, *, is_recorded: bool) -> None:

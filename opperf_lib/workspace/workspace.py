@@ -2,20 +2,22 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from opperf_lib import catalog
-from opperf_lib.archive import identities, note_files, repair, results
+from opperf_lib.archive import identities, note_files, repair, results, stored_standings, timeline
+from opperf_lib.archive.standings import Entry
+from opperf_lib.archive.timeline import Timeline, Variant
 from opperf_lib.builds import cache
 from opperf_lib.builds.git import Commit
 from opperf_lib.builds.histories import open_history
 from opperf_lib.builds.histories.base import History
 from opperf_lib.builds.locate import Locator
-from opperf_lib.catalog import modelfile, selection
+from opperf_lib.catalog import code, modelfile, selection
 from opperf_lib.catalog.case import Case
 from opperf_lib.catalog.casefile import read_cases
 from opperf_lib.catalog.code import CodeCase
@@ -171,6 +173,53 @@ class Workspace:
                 points = results.read_measurement(file).points
                 labels |= {series.case for series, point in points.items() if point.value is not None}
         return frozenset(labels)
+
+    @cached_property
+    def series(self) -> set[results.Series]:
+        """What `track` judges."""
+        return {
+            results.Series(case.label, conditions.dtype, conditions.device, metric)
+            for case, metric in self.plan.series
+            for conditions in self.conditions_for(case)
+        }
+
+    def listed_benchmarks(self) -> tuple[CodeCase, ...]:
+        """The user's own asv classes as asv last listed them, which takes no build."""
+        return tuple(
+            case
+            for name, one in results.listed_benchmarks(self.results_dir).items()
+            if not results.is_ours(name, one["params"])
+            for case in code.users_cases(self.benchmark_dir, name, one["params"], one["version"])
+        )
+
+    @cached_property
+    def whole(self) -> "Workspace":
+        """The workspace as its file has it, whichever variant or choice this is a view of."""
+        return Workspace(self.root, self.asv, config.settings_in(self.asv, self.root / config.FILE_NAME))
+
+    def own_labels(self) -> set[str]:
+        """The labels of the user's cases and benchmarks, in every variant."""
+        cases = [case for variant in self.whole.with_variants for case in variant.own_cases]
+        return {
+            case.label for case in (*cases, *self.cases, *self.listed_benchmarks()) if not catalog.is_built_in(case)
+        }
+
+    def entries(self) -> list[Entry]:
+        return stored_standings.read(self.results_dir, self.history, self.settings.accept, self.own_labels())
+
+    def timeline(self, commits: Sequence[Commit] | None = None) -> Timeline:
+        """All that is stored, of every variant, for these commits or the whole history."""
+        commits = self.history if commits is None else commits
+        found = timeline.read(self.results_dir, commits, self.settings.accept, own_labels=self.own_labels())
+        variants, benchmarks = self.whole.with_variants, self.listed_benchmarks()
+        found.variants = {one.environment: Variant(one.variant, one.settings.conditions[0]) for one in variants}
+        found.wanted = {one.environment: replace(one, benchmarks=benchmarks).series for one in variants}
+        found.gone = {one.hash for one in found.revisions if not self.revisions.is_available(one.hash)}
+        found.passed_over = [
+            one if commits[-1:] == self.history[-1:] else replace(one, is_newest=False)
+            for one in self.revisions.passed_over
+        ]
+        return found
 
     def result_file(self, commit: str) -> Path:
         return results.result_file(self.results_dir, this_machine().name, commit, self.environment)

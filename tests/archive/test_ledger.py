@@ -113,7 +113,8 @@ def test_drift_is_a_finding_unless_a_step_explains_it():
 
 
 @pytest.mark.parametrize(
-    ("then", "later", "state"), [(1.49, 1.51, "accepted"), (4.0, 1.3, "accepted"), (1.3, 4.0, "open")]
+    ("then", "later", "state"),
+    [(1.49, 1.51, "open"), (1.51, 1.49, "accepted"), (4.0, 1.3, "accepted"), (1.3, 4.0, "open")],
 )
 def test_an_accept_entry_holds_for_what_is_left_of_a_regression(then, later, state):
     [entry] = alarms(judged("ab", then), now("ae", later), accept=[Acceptance("relu", 1.5, "safer")])

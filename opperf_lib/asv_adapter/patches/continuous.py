@@ -59,7 +59,7 @@ def _continuous(_: Any, conf: Any, branch: str | None, base: str | None, **optio
         shown |= {(workspace.environment, series) for series in chosen}
     machine = ran["machine_params"]["machine"]
     compare_command.Compare.print_table(conf, before, after, machine=machine, only=shown, **table)
-    return _conclude(comparisons)
+    return _conclude(comparisons, Context.current.workspace.settings.fail_on)
 
 
 def _typed_threshold() -> float | None:
@@ -116,21 +116,27 @@ def _judge(
         yield accept.apply(comparison, settings.accept, cases)
 
 
-def _conclude(comparisons: Sequence[Comparison]) -> int:
+def _conclude(comparisons: Sequence[Comparison], fail_on: Sequence[str]) -> int:
     results = [result for comparison in comparisons for result in comparison.results]
     remarks = [note for comparison in comparisons for note in comparison.notes]
     for result in results:
         remarks += [f"{result.case} is accepted: {result.accepted}"] if result.accepted else []
         remarks += [f"{result.case} has a changed output: {result.output_change}"] if result.output_change else []
+        remarks += [f"That is accepted for {result.case}: {result.output_accepted}"] if result.output_accepted else []
         if result.verdict is Verdict.BROKEN or result.intermittent:
             remarks.append(f"{result.case}: {result.intermittent or result.reason}")
     if unsure := sum(result.verdict is Verdict.UNSURE for result in results):
         remarks.append(f"Unsure, so neither cleared nor blamed: {unsure} of {len(results)} results.")
     for remark in ("", *dict.fromkeys(remarks)):
         color_print(terminal.plain(remark))
-    if any(map(gate.fails, results)):
-        color_print("SOME BENCHMARKS HAVE CHANGED SIGNIFICANTLY.\nPERFORMANCE DECREASED.", "red")
-        return 1
+    faults = {
+        "SOME BENCHMARKS HAVE CHANGED SIGNIFICANTLY.\nPERFORMANCE DECREASED.": any(one.is_alarm for one in results),
+        "SOME BENCHMARKS ARE UNSURE.": unsure and "unsure" in fail_on,
+        "SOME BENCHMARKS HAVE A CHANGED OUTPUT.": any(one.is_wrong for one in results),
+    }
+    if found := [words for words, is_found in faults.items() if is_found]:
+        color_print("\n".join(found), "red")
+        return int(any(gate.fails(result, fail_on) for result in results))
     if all(result.verdict is Verdict.SKIPPED for result in results):
         color_print("NO BENCHMARK RAN ON EITHER REVISION.", "red")
         return COULD_NOT_MEASURE

@@ -1,12 +1,14 @@
 """Changes which benchmarks asv runs, on what machine, and how it starts and shows them."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 from asv import machine, runner, util
 from asv.benchmarks import Benchmarks
 from asv.commands import run as run_command
 
+from opperf_lib.archive import identities
 from opperf_lib.archive.results import is_ours, series_of
 from opperf_lib.asv_adapter import selecting, session
 from opperf_lib.asv_adapter.context import Context
@@ -43,6 +45,8 @@ def _discover_and_select(
         commits = [command.discovering_commit] if command.discovering_commit else commits
         command.discovered = list(discover(conf, repo, environments, commits, check=check)._all_benchmarks.values())
     chosen = Benchmarks(conf, command.discovered, regex=regex)
+    own = selecting.cases_by_label({one["name"]: one for one in command.discovered})
+    identities.record_versions(Path(conf.results_dir), (case for case in own.values() if case.own_benchmark))
     chosen.save()  # `asv find` would not
     command.by_pattern = bool(regex)
     selecting.narrow(chosen, by_pattern=command.by_pattern)

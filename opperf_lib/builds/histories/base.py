@@ -11,6 +11,15 @@ from opperf_lib.builds.recipe import Recipe
 
 
 @dataclass(frozen=True)
+class PassedOver:
+    """Something that was offered as a revision, and cannot be one."""
+
+    name: str
+    reason: str
+    is_newest: bool = False  # it would have come after every revision that there is
+
+
+@dataclass(frozen=True)
 class History(ABC):
     """Making one reads nothing, so that a workspace opens even while its revisions are out of reach."""
 
@@ -76,6 +85,10 @@ class History(ABC):
     def default_build(self) -> str | None:
         """What a command measures when it is given no build."""
         return self.branch
+
+    @property
+    def passed_over(self) -> Sequence[PassedOver]:
+        return ()
 
     def find(self, word: str) -> str | None:
         """The commit of the revision that a user's word names."""

@@ -14,7 +14,7 @@ from opperf_lib.builds.git import Repository
 from opperf_lib.builds.histories import generated
 from opperf_lib.builds.histories.base import History
 from opperf_lib.builds.wheels import Wheel
-from opperf_lib.errors import BadInput, BuildFailed, BuildPostponed
+from opperf_lib.errors import BadInput, BuildFailed, BuildPostponed, CannotMeasure
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,9 @@ class WheelHistory(History):
         try:
             file = Path() if wheels.is_installed(known.wheel) else self._file_of(known)
             build = wheels.installed_build(known.wheel, file, name)
-        except BadInput as error:
+        except BuildFailed:
+            raise
+        except (BadInput, CannotMeasure) as error:  # one wheel that pip refuses must not stop the others
             raise BuildPostponed(str(error)) from None
         cache.trim_builds(self.recipe.cache_gb)
         return build
@@ -89,10 +91,11 @@ class WheelHistory(History):
                 found.append(storage.load(file, KnownWheel))
             except BadInput as error:
                 log.warning("%s Its results are shown only while its wheel is there", error)
-        return found
+        return sorted(found, key=lambda known: -known.first_seen)  # in a mapping, the earliest sighting then wins
 
     def _remember(self, known: KnownWheel) -> None:
-        """A file for each, so that the results of several machines merge without conflict."""
+        """Each machine sees a wheel at its own time, so the name covers the content, and results merge."""
         if self.results_dir:
             with contextlib.suppress(OSError):  # where nothing can be written, no result will need it
-                storage.save(self.results_dir / "revisions" / f"{known.commit[:8]}{_SUFFIX}", known)
+                name = f"{known.commit[:8]}.{cache.digest(known)[:8]}{_SUFFIX}"
+                storage.save(self.results_dir / "revisions" / name, known)

@@ -1,14 +1,19 @@
 """The pip requirements in a file, one to a line, in the order of the lines."""
 
+import logging
 import re
 import time
+from functools import cached_property
 from pathlib import Path
 
 from opperf_lib.builds import requirements, wheels
+from opperf_lib.builds.histories.base import PassedOver
 from opperf_lib.builds.histories.of_wheels import KnownWheel, WheelHistory
 from opperf_lib.builds.wheels import Wheel
-from opperf_lib.errors import BadInput, BuildFailed
+from opperf_lib.errors import BadInput, BuildFailed, CannotMeasure, OpperfError
 from opperf_lib.system import files
+
+log = logging.getLogger(__name__)
 
 _COMMENT = re.compile(r"(^|\s)#.*")
 
@@ -18,11 +23,31 @@ class RequirementList(WheelHistory):
     def series_name(self) -> str:
         return "requirements"
 
+    @property
+    def passed_over(self) -> list[PassedOver]:
+        last_wheel = max(at for at, one in enumerate(self._lines.values()) if isinstance(one, KnownWheel))
+        lines = enumerate(self._lines.items())
+        return [PassedOver(line, str(one), at > last_wheel) for at, (line, one) in lines if isinstance(one, Exception)]
+
     def _list_wheels(self) -> list[KnownWheel]:
+        return [one for one in self._lines.values() if isinstance(one, KnownWheel)]
+
+    @cached_property
+    def _lines(self) -> dict[str, KnownWheel | OpperfError]:
         """A line is fetched when it is first seen, and stands for that wheel from then on."""
         remembered = {known.origin: known for known in self._remembered()}
-        lines = read_requirements(self.root / Path(self.location).expanduser())
-        return [remembered.get(line) or self._fetch(line) for line in lines]
+        found: dict[str, KnownWheel | OpperfError] = {}
+        for line in read_requirements(self.root / Path(self.location).expanduser()):
+            try:
+                found[line] = remembered.get(line) or self._fetch(line)
+            except (BadInput, CannotMeasure) as error:
+                found[line] = error
+        errors = [one for one in found.values() if isinstance(one, OpperfError)]
+        if len(errors) == len(found):
+            raise errors[0]
+        for refusal in errors:
+            log.warning("Passed over a line: %s", refusal)
+        return found
 
     def _name_of(self, wheel: Wheel) -> str:
         return f"{wheel.distribution}=={wheel.version}"

@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 
 from opperf_lib.builds import wheels
+from opperf_lib.builds.histories import strays
+from opperf_lib.builds.histories.base import PassedOver
 from opperf_lib.builds.histories.of_wheels import KnownWheel, WheelHistory
 from opperf_lib.builds.wheels import Wheel
 from opperf_lib.errors import BadInput
@@ -33,7 +35,7 @@ class WheelFolder(WheelHistory):
         for commit, (known, _) in self._files.items():
             if commit not in remembered:
                 self._remember(remembered.setdefault(commit, known))
-        measured = {file.name[:8] for file in self.results_dir.glob("*/*-*")} if self.results_dir else set()
+        measured = {file.name[:8] for file in self.results_dir.glob("*/*-*.json")} if self.results_dir else set()
         listed = [known for commit, known in remembered.items() if commit in self._files or commit[:8] in measured]
         if not listed:
             raise BadInput(
@@ -50,14 +52,24 @@ class WheelFolder(WheelHistory):
         return (self.root / Path(self.location).expanduser()).resolve()
 
     @cached_property
-    def _files(self) -> dict[str, tuple[KnownWheel, Path]]:
+    def passed_over(self) -> list[PassedOver]:
+        tracked = [known.wheel for known in self._by_commit.values()]
+        return strays.passed_over(*self._scanned, tracked)
+
+    @cached_property
+    def _scanned(self) -> tuple[dict[Path, Wheel], dict[Path, str]]:
         if not self.wheel_folder.is_dir():
             raise BadInput(
                 f"the folder of wheels, {self.wheel_folder}, is not there. If it has moved, run "
                 "`opperf init . --update --wheels FOLDER` in the workspace."
             )
-        found = scan(self.wheel_folder)
+        found, faults = _read_all(self.wheel_folder)
         warn_of_other_flavours(found, self.branch)
+        return found, faults
+
+    @cached_property
+    def _files(self) -> dict[str, tuple[KnownWheel, Path]]:
+        found, _ = self._scanned
         ours = {
             path: KnownWheel(wheel=wheel, origin=path.name, first_seen=path.stat().st_mtime)
             for path, wheel in found.items()
@@ -68,7 +80,12 @@ class WheelFolder(WheelHistory):
 
 def scan(folder: Path) -> dict[Path, Wheel]:
     """Every usable wheel in the folder or below it. Any other file is named and passed over."""
-    found, strangers, faults = {}, [], []
+    return _read_all(folder)[0]
+
+
+def _read_all(folder: Path) -> tuple[dict[Path, Wheel], dict[Path, str]]:
+    """The usable wheels, and what is wrong with each of the others."""
+    found, strangers, faults = {}, [], {}
     for path in _visible_files(folder):
         if path.suffix != ".whl":
             strangers.append(str(path.relative_to(folder)))
@@ -76,14 +93,14 @@ def scan(folder: Path) -> dict[Path, Wheel]:
         try:
             found[path] = wheels.read_wheel(path)
         except BadInput as error:
-            faults.append(str(error))
-    for fault in faults[:_MOST_NAMED]:
+            faults[path] = str(error)
+    for fault in list(faults.values())[:_MOST_NAMED]:
         log.warning("Passed over %s", fault.removesuffix("."))
     if len(faults) > _MOST_NAMED:
         log.warning("Passed over %s more", counted(len(faults) - _MOST_NAMED, "wheel"))
     if strangers:
         log.warning("Passed over what is not a wheel in %s: %s", folder, some(strangers, _MOST_NAMED))
-    return found
+    return found, faults
 
 
 def usual_flavour(found: Mapping[Path, Wheel]) -> str:
@@ -95,7 +112,7 @@ def usual_flavour(found: Mapping[Path, Wheel]) -> str:
 def warn_of_other_flavours(found: Mapping[Path, Wheel], tracked: str) -> None:
     for flavour in sorted({wheel.flavour for wheel in found.values()} - {tracked}):
         names = some(path.name for path, wheel in found.items() if wheel.flavour == flavour)
-        log.warning("Passed over %s: the flavour %s needs a workspace of its own (init --flavour)", names, flavour)
+        log.warning("Passed over %s: %s", names, strays.of_another_flavour(flavour))
 
 
 def _visible_files(folder: Path) -> list[Path]:

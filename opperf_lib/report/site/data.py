@@ -104,7 +104,8 @@ def _identity(track: Track, series: Series) -> dict[str, object]:
 def _operator_files(timeline: Timeline, numbers: Numbers) -> Iterator[tuple[str, object]]:
     marks: dict[tuple[str, Series], list[object]] = defaultdict(list)
     for entry in timeline.entries:
-        marks[entry.verdicts.environment, entry.series].append(_change(timeline, entry))
+        if not entry.is_wrong:
+            marks[entry.verdicts.environment, entry.series].append(_change(timeline, entry))
     for doubt in timeline.doubts:
         marks[doubt.verdicts.environment, doubt.series].append(_doubt(timeline, doubt))
     gaps: dict[tuple[Track, str], dict[int, str]] = defaultdict(dict)

@@ -81,7 +81,8 @@ def groups(timeline: Timeline, addresses: Links) -> dict[str, list[Group]]:
     """Groups the entries by `kind_of`, the newest revision first."""
     by_comparison: dict[int, list[Entry]] = defaultdict(list)
     for entry in timeline.entries:
-        by_comparison[id(entry.verdicts)].append(entry)
+        if not entry.is_wrong:
+            by_comparison[id(entry.verdicts)].append(entry)
     found: dict[str, list[Group]] = {kind: [] for kind in (*State, "broken")}
     for entries in sorted(by_comparison.values(), key=lambda entries: -timeline.position[entries[0].verdicts.head]):
         for kind, rows in _rows_by_kind(timeline, entries).items():

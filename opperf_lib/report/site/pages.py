@@ -12,13 +12,14 @@ from typing import Any
 
 import jinja2
 
+from opperf_lib.archive import clearance, remarks
 from opperf_lib.archive.timeline import Timeline
 from opperf_lib.records import BuildInfo, Status
 from opperf_lib.report import explanation_page, of_coverage, phrases
 from opperf_lib.report.document import Document
 from opperf_lib.report.site import data, explorer, feed, links, overview, sentences, summary
 from opperf_lib.report.site.links import Links
-from opperf_lib.wording import counted
+from opperf_lib.wording import counted, some
 
 _HERE = Path(__file__).parent
 _PAGES = (
@@ -81,6 +82,8 @@ def _status(timeline: Timeline, addresses: Links, environment: str | None = None
         "groups": groups,
         "counts": rows | {"broken": summary.broken_cases(timeline, failing)},
         "headline": summary.headline(timeline, groups, failing),
+        "obstacle": clearance.of_newest(timeline),
+        "remarks": remarks.on_acceptances(timeline),
         "failing": failing,
         "worst": summary.worst(timeline, groups["open"]),
         "trends": summary.trends(timeline),
@@ -121,6 +124,7 @@ def _templates() -> jinja2.Environment:
         "track_of": overview.track_of,
         "statistics": statistics,
         "counted": counted,
+        "some": some,
     }
     templates.tests["explained"] = lambda change, timeline: timeline.explanation(change) is not None
     templates.filters["when"] = lambda seconds, form="%Y-%m-%d %H:%M UTC": datetime.fromtimestamp(

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from opperf_lib.archive import clearance
 from opperf_lib.archive.results import Series
 from opperf_lib.archive.standings import Change, Entry, Standing, State
 from opperf_lib.archive.timeline import Pairing, Timeline, Track
-from opperf_lib.archive.verdict_files import Span
 from opperf_lib.catalog.case import operator_of
 from opperf_lib.catalog.model import names_a_model
 from opperf_lib.compare import findings
@@ -65,48 +65,22 @@ def headline(timeline: Timeline, groups: Mapping[str, Sequence[Group]], failing:
     if not timeline.revisions:
         return Headline("nothing has been measured yet", "same")
     regressions, broken = sum(len(group.rows) for group in groups[State.OPEN]), broken_cases(timeline, failing)
-    newest = timeline.revisions[-1].name
-    alarms = [f"{newest} does not build"] if len(timeline.revisions) - 1 in timeline.build_errors else []
-    alarms += [counted(regressions, "open regression")] if regressions else []
+    obstacle = clearance.of_newest(timeline)
+    wrong = {one.series.case for one in timeline.entries if one.is_wrong and one.state is State.OPEN}
+    alarms = [counted(regressions, "open regression")] if regressions else []
     alarms += [counted(broken, "broken case")] if broken else []
-    unknown = _unknown(timeline)
-    if alarms:
-        return Headline("; ".join(filter(None, [", ".join(alarms), unknown])), "worse")
-    return Headline(unknown, "unsure") if unknown else Headline("no open regressions", "better")
+    alarms += [counted(len(wrong), "changed output")] if wrong else []
+    if alarms or obstacle:
+        text = "; ".join(filter(None, [", ".join(alarms), obstacle.brief if obstacle else None]))
+        return Headline(text, "worse" if alarms or (obstacle and obstacle.is_a_fault) else "unsure")
+    if clearance.is_first(timeline, len(timeline.revisions) - 1):
+        return Headline("one revision so far, so nothing to compare", "unsure")
+    return Headline("no open regressions", "better")
 
 
 def broken_cases(timeline: Timeline, failing: Sequence[MissingCase]) -> int:
     blamed = {entry.series.case for entry in timeline.entries if overview.kind_of(entry) == "broken"}
     return len(blamed | {gap.series.case for gap in failing})
-
-
-def _unknown(timeline: Timeline) -> str:
-    """What keeps the site from vouching for the newest revision."""
-    newest = len(timeline.revisions) - 1
-    if newest in timeline.build_errors:
-        return ""
-    if len(timeline.revisions) - len(timeline.build_errors) == 1:
-        return "one revision so far, so nothing to compare"
-    if newest not in timeline.judged:
-        return f"{timeline.revisions[newest].name} is not judged yet"
-    if _is_partly_judged(timeline, newest):
-        return f"{timeline.revisions[newest].name} is only partly judged"
-    return f"{counted(timeline.not_yet_measured, 'newer commit')} not measured yet" if timeline.not_yet_measured else ""
-
-
-def _is_partly_judged(timeline: Timeline, newest: int) -> bool:
-    """Whether anything that it has a number for lacks a verdict."""
-    judged = {
-        (pairing.track.environment, series)
-        for pairing in timeline.pairings
-        if pairing.span is Span.STEP and pairing.head == newest
-        for series in pairing.series
-    }
-    return any(
-        newest in points and (track.environment, series) not in judged
-        for track, by_series in timeline.points.items()
-        for series, points in by_series.items()
-    )
 
 
 def worst(timeline: Timeline, open_groups: Sequence[Group]) -> list[Worst]:
