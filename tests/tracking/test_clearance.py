@@ -237,7 +237,7 @@ def test_a_model_whose_file_is_swapped_is_judged_again_and_the_swap_is_named(sta
     stage.plant("1")
     stage.plant("2")
     stage.track()
-    (stage.folder / swapped).write_text(MODELS.cases[1].graph)
+    (stage.folder / swapped).write_text(MODELS.cases[0].graph.replace("relu", "tanh"))
     [comparison] = stage.track().comparisons
     assert {identities.lineage(one.case) for one in comparison.results} == {"model/net"}
     assert comparison.notes == (
