@@ -17,6 +17,12 @@ def some(names: Iterable[str], most: int = 4) -> str:
     return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
 
 
+def gist(message: str) -> str:
+    """A message that quotes a tool says what failed in its first line, and why in its last."""
+    first, *rest = message.strip().splitlines() or [""]
+    return " ".join(line.strip()[:300] for line in (first, *rest[-1:]))
+
+
 def amount(value: float, unit: str) -> str:
     """An amount has three digits. A unit other than seconds and bytes has no prefixes."""
     scales, rounded = _SCALES.get(unit, ((1, unit),)), float(f"{value:.3g}")

@@ -8,7 +8,7 @@ from opperf_lib.archive.results import Series
 from opperf_lib.archive.timeline import Timeline
 from opperf_lib.archive.verdict_files import Span
 from opperf_lib.compare.verdicts import Verdict
-from opperf_lib.wording import counted, some
+from opperf_lib.wording import counted, gist, some
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def of_newest(timeline: Timeline) -> Obstacle | None:
 def of_revision(timeline: Timeline, at: int) -> Obstacle | None:
     name = timeline.revisions[at].name
     if at in timeline.build_errors:
-        return Obstacle(f"{name} does not build", timeline.build_errors[at], is_a_fault=True)
+        return Obstacle(f"{name} does not build", gist(timeline.build_errors[at]), is_a_fault=True)
     if is_first(timeline, at):
         return None
     verdicts = {

@@ -10,10 +10,9 @@ from opperf_lib.meters.meter import Scale
 from opperf_lib.records import Conditions
 from opperf_lib.report import of_comparison, phrases
 from opperf_lib.report.document import Document, Section, Table
-from opperf_lib.wording import counted, some
+from opperf_lib.wording import counted, gist, some
 
 _MOST_OPEN = 10
-_LONGEST_REASON = 400
 
 
 def describe(report: TrackReport) -> Document:
@@ -39,7 +38,7 @@ def describe(report: TrackReport) -> Document:
 
 
 def _passed_over(strays: Sequence[PassedOver]) -> Section:
-    rows = [(one.name, " ".join(one.reason.split())[:_LONGEST_REASON]) for one in strays]
+    rows = [(one.name, gist(one.reason)) for one in strays]
     lines = [f"The first {_MOST_OPEN} of {len(rows)}:"] if len(rows) > _MOST_OPEN else []
     return Section(
         "Passed over", Verdict.UNSURE, lines, Table(("build", "why"), rows[:_MOST_OPEN], rest=rows[_MOST_OPEN:])

@@ -63,7 +63,7 @@ def track(
         except deadline.OutOfTime:
             run.out_of_time = True
         unreported = run.unreported()
-        report = run.report(unreported, workspace)
+        report = run.report(unreported)
         with contextlib.chdir(callers_folder):  # asv needs the workspace's, but the caller's paths count from its own
             on_report(report)
         budget = min(workspace.settings.explain_seconds, end - time.monotonic())
@@ -128,7 +128,7 @@ class _Run:
         found = [one for one in every if not one.reported and one.head in heads and one.environment in environments]
         return sorted(found, key=lambda one: one.judged_at)
 
-    def report(self, unreported: Sequence[StoredComparison], whole: Workspace) -> TrackReport:
+    def report(self, unreported: Sequence[StoredComparison]) -> TrackReport:
         front_page, timeline = self.recorder.publish(), self.workspace.timeline()
         new = tuple(_as_reported(one, timeline) for one in unreported if not one.fills_in)
         unbuilt = (PassedOver(commit.name, reason) for commit, reason in self.unbuildable.items())
@@ -149,7 +149,7 @@ class _Run:
             unjudged=unjudged,
             passed_over=(*timeline.passed_over, *unbuilt),
             notes=tuple(notes),
-            open=tuple(rechecking.open_regressions(whole, timeline.entries)),
+            open=tuple(rechecking.open_regressions(self.workspace, timeline.entries)),
         )
 
     def _measure(self, commit: Commit) -> None:

@@ -67,7 +67,7 @@ def to_check(
 def open_regressions(workspace: Workspace, entries: Sequence[Entry]) -> list[OpenRegression]:
     history = workspace.history
     position = {commit.hash: at for at, commit in enumerate(history)}
-    variants = {one.environment: one.variant for one in workspace.with_variants}
+    variants = {one.environment: one.variant for one in workspace.whole.with_variants}
     found = []
     for entry in entries:
         if entry.state is not State.OPEN or not entry.is_regression:
