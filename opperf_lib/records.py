@@ -123,6 +123,7 @@ class BuildInfo:
     threads: int | None = None
     variables: dict[str, str] = field(default_factory=dict, hash=False)
     fingerprint: str | None = None  # of its files, where shards must show that they measured the same
+    model: str | None = None  # what sets its model apart from the other side's
 
 
 @dataclass(frozen=True)

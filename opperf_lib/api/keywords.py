@@ -69,9 +69,19 @@ class OfCases(TypedDict, total=False):
     category: Annotated[Words, Option("Only this category.", "GLOB", repeats=True)]
     op: Annotated[Words, Option("Only this operator, or with a slash this case.", "GLOB", repeats=True)]
     cases: Annotated[File | Iterable[File], Option("Your own cases, in TOML.", "FILE", repeats=True, parse=Path)]
-    model: Annotated[File | None, Option("An exported NET-symbol.json, whole and by layer.", "FILE", parse=Path)]
+    model: Annotated[
+        File | Iterable[File] | None,
+        Option("An exported NET-symbol.json, whole and by layer.", "FILE", repeats=True, parse=Path),
+    ]
     shape: Annotated[
         Mapping[str, Sequence[int] | str] | Words, Option("An input of the model.", "NAME=1,3,224,224", repeats=True)
+    ]
+    input: Annotated[
+        Mapping[str, File] | Words, Option("Real values for an input, in .npy or .npz.", "NAME=FILE", repeats=True)
+    ]
+    weights: Annotated[File | None, Option("The model's weights; default: those beside it.", "FILE", parse=Path)]
+    import_: Annotated[
+        File | Iterable[File], Option("A module that registers the model's Custom operators.", "FILE", repeats=True)
     ]
     fuse: Annotated[bool, Option("Fuse the model with each build's oneDNN backend.")]
     bench: Annotated[Words, Option("The workspace's own asv benchmarks.", "REGEX", repeats=True)]
@@ -111,6 +121,15 @@ class OfOneSide(TypedDict, total=False):
     head_threads: int | str | None
     base_env: Env
     head_env: Env
+    base_model: Annotated[File | None, Option("The model of BASE alone.", "FILE", parse=Path)]
+    head_model: Annotated[File | None, Option("The model of HEAD alone.", "FILE", parse=Path)]
+    base_weights: File | None
+    head_weights: File | None
+    base_fuse: bool
+    head_fuse: bool
+    least_agreement: Annotated[
+        str | float | None, Option("Exit 1 if the sides' answers agree less, by cosine or by top-1.", "0.99")
+    ]
 
 
 class Choice(OfCases, OfMetrics, OfRepository, OfAnyCall):

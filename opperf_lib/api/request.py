@@ -9,15 +9,17 @@ from pathlib import Path
 from typing import Any, cast
 
 from opperf_lib import catalog
+from opperf_lib.api import own_models
 from opperf_lib.api.keywords import Comparing, OfCases, OfMetrics, check_keywords, duration, words
+from opperf_lib.api.own_models import OwnModels
 from opperf_lib.builds.git import Repository
 from opperf_lib.builds.locate import Locator
-from opperf_lib.catalog import code, modelfile, selection
+from opperf_lib.catalog import code, selection
 from opperf_lib.catalog.aliases import ALIASES
 from opperf_lib.catalog.case import Case, Suite, operator_of
 from opperf_lib.catalog.casefile import read_cases
 from opperf_lib.catalog.code import CodeCase
-from opperf_lib.catalog.model import Layer, names_a_model
+from opperf_lib.catalog.model import Layer, ModelCase, names_a_model
 from opperf_lib.catalog.selection import Shard
 from opperf_lib.compare.accept import Acceptance, unmatched
 from opperf_lib.compare.verdicts import Rules, pairs_for, parse_threshold
@@ -90,13 +92,6 @@ class UserRequest:
     def timeout(self) -> float:
         return duration(DEFAULT_TIMEOUT if (typed := self.given.get("timeout")) is None else typed)
 
-    @property
-    def _shapes(self) -> tuple[str, ...]:
-        shapes = self.given.get("shape")
-        if isinstance(shapes, Mapping):
-            return tuple(f"{name}={modelfile.shape_as_typed(sides)}" for name, sides in shapes.items())
-        return words(shapes)
-
     @cached_property
     def workspace(self) -> Workspace | None:
         if variant := self.given.get("variant"):
@@ -140,7 +135,7 @@ class UserRequest:
     @property
     def _brings_cases(self) -> bool:
         """They take the place of a suite, unless one is named too."""
-        return any(self.given.get(key) for key in ("cases", "model", "bench"))
+        return any(self.given.get(key) for key in ("cases", "bench", *own_models.KEYWORDS))
 
     @property
     def own_labels(self) -> list[str]:
@@ -173,10 +168,14 @@ class UserRequest:
             read_cases(map(Path, words(self.given.get("cases")))),
             self._notes_on_variables(),
         )
-        of_model: list[Case] = []
-        if self.given.get("model") or self._shapes or self.given.get("fuse"):
-            of_model, about_the_model = self._model_cases(build)
-            own, notes = own + of_model, (*notes, *about_the_model)
+        models = OwnModels(self.given).cases() if OwnModels(self.given) else []
+        model_of: dict[Case, ModelCase] = {}  # a layer that two models share is measured once
+        for model in models:
+            layers, about_them = self._layers(model, build)
+            taken = {layer.label for layer in model_of}
+            layers = [layer for layer in layers if layer.label not in taken]
+            model_of |= dict.fromkeys(layers, model)
+            own, notes = [*own, model, *layers], (*notes, *own_models.notes_on(model), *about_them)
         if patterns := words(self.given.get("bench")):
             own += code.matching(self._benchmarks(build), patterns)
         any_suite, known_to_run = False, frozenset[str]()
@@ -187,12 +186,15 @@ class UserRequest:
                 known_to_run = self.workspace.labels_known_to_run() if own else known_to_run
                 own = [*own, *(self._benchmarks(build) if self._may_choose_benchmarks(own) else ())]
             any_suite, suite = narrowed and not suite, suite or self.settings.suite
-        chosen = tuple(selection.choose(suite, categories, operators, own, any_suite=any_suite))
-        if of_model and of_model[0] in chosen:  # without the whole graph, a layer is a case like any other
-            chosen = tuple(
-                Layer(**vars(case), model=of_model[0].label) if case in of_model[1:] else case for case in chosen
-            )
-        plan = Plan(chosen, metrics, shard, notes, self._repeatable(), known_to_run=known_to_run)
+        chosen, left_out = self._in_these_dtypes(
+            selection.choose(suite, categories, operators, own, any_suite=any_suite)
+        )
+        # Without the whole graph, a layer is a case like any other.
+        leads = {layer: model.label for layer, model in model_of.items() if model in chosen}
+        chosen = tuple(Layer(**vars(case), model=leads[case]) if case in leads else case for case in chosen)
+        plan = Plan(chosen, metrics, shard, (*notes, *left_out), self._repeatable(), known_to_run=known_to_run)
+        if models:
+            plan = replace(plan, models=own_models.side_names(models[0]))
         if not replace(plan, shard=None).series:
             raise BadInput(f"none of the chosen cases has {' or '.join(metrics)}.")
         return plan
@@ -221,22 +223,26 @@ class UserRequest:
             f"The inherited {name}={os.environ[name]} does not apply, because --threads sets it." for name in ignored
         )
 
-    def _model_cases(self, build: str | None) -> tuple[list[Case], list[str]]:
-        """The whole graph, then its layers where they may be chosen; and notes on them."""
-        file, fuse = self.given.get("model"), self.given.get("fuse", False)
-        if not (file and self._shapes):
-            raise BadInput("--model and --shape go together, as in --model net-symbol.json --shape data=1,3,224,224.")
-        model = modelfile.read_model(Path(file), modelfile.parse_inputs(self._shapes), fuse=fuse)
-        note = (
-            f"Its weights are those of {model.weights.name}." if model.weights else "Its weights are drawn at random."
-        )
-        notes = [f"{model.label} is the whole graph. {note}"]
+    def _layers(self, model: ModelCase, build: str | None) -> tuple[list[Case], list[str]]:
+        """A model's layers, where they may be chosen, and notes on them."""
         operators = words(self.given.get("op"))
         only_whole = operators and all(names_a_model(pattern.lower()) for pattern in operators)
-        if fuse or only_whole or not self.with_layers:
-            return [model], notes
-        layers, about_them = discovery.layers_of(model, self.locator.build(self.build_or_default(build)))
-        return [model, *layers], notes + about_them
+        if model.is_rewritten or model.has_rival or only_whole or not self.with_layers:
+            return [], []
+        return discovery.layers_of(model, self.locator.build(self.build_or_default(build)))
+
+    def _in_these_dtypes(self, cases: Sequence[Case]) -> tuple[tuple[Case, ...], list[str]]:
+        """A dtype that no build could give a case is a mistake, or among other cases a reason to leave it out."""
+        dtypes = {side.dtype for side in self.sides}
+        is_typed = any(self.given.get(key) for key in ("dtype", "base_dtype", "head_dtype"))
+        refused = {case: why for case in cases for dtype in dtypes if is_typed and (why := case.refusal_of(dtype))}
+        if len(dtypes) == 1 and not self.given.get("model"):  # both sides skip it, and say why
+            refused = {}
+        for case, why in refused.items():
+            if len(refused) == len(cases) or (case.origin and self._brings_cases):
+                raise BadInput(f"{case.label}: {why}.")
+        notes = [f"Left out {case.label}: {why}." for case, why in refused.items()]
+        return tuple(case for case in cases if case not in refused), notes
 
     def _benchmarks(self, build: str | None) -> Sequence[CodeCase]:
         if not (self.workspace and code.has_users_code(self.workspace.benchmark_dir)):
@@ -269,12 +275,11 @@ class UserRequest:
             ("--timeout", self.timeout != DEFAULT_TIMEOUT and f"{self.timeout:g}s"),
             ("--suite", self._suite() if self._brings_cases or self._suite() is Suite.LARGE else None),
             *(("--cases", path) for path in words(self.given.get("cases"))),
-            ("--model", self.given.get("model")),
+            ("--least-agreement", self.given.get("least_agreement")),
             *(("--bench", pattern) for pattern in words(self.given.get("bench"))),
-            *(("--shape", shape) for shape in self._shapes),
         ]
         typed = [str(word) for pair in pairs if pair[1] for word in pair]
-        return (*typed, "--fuse") if self.given.get("fuse") else tuple(typed)
+        return (*typed, *OwnModels(self.given).options())
 
 
 def _is_for_a_module(entry: Acceptance, modules: Collection[str], labels: Collection[str]) -> bool:

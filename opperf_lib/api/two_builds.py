@@ -10,7 +10,7 @@ from opperf_lib.api.request import UserRequest
 from opperf_lib.bisecting import bisection
 from opperf_lib.bisecting.bisection import Bisection
 from opperf_lib.builds.locate import Locator
-from opperf_lib.compare import accept
+from opperf_lib.compare import accept, agreement
 from opperf_lib.compare.comparison import Comparison, Explained
 from opperf_lib.errors import BadInput
 from opperf_lib.explain import explaining
@@ -35,9 +35,11 @@ def compare(
     with working(options, Comparison) as progress:
         request = UserRequest(options, Comparing, affected=affected)
         job, plan = _comparison_to_make(request, base, head)
+        least = _least_agreement(request, plan)
         report = dask_cluster.measure(cluster, job, plan, progress) if cluster else job(plan, progress)
         assert isinstance(report, Comparison)
         report = accept.apply(report, request.acceptances, request.own_labels)
+        report = report if least is None else report.with_least_agreement(least)
         if worst := explaining.regressions(report)[: MOST_EXPLAINED if explain else 0]:
             report = _explainer(job, plan, progress).explained(report, worst)
     finish(report, options)
@@ -106,6 +108,17 @@ def _comparison_to_make(request: UserRequest, base: File, head: File | None) -> 
     job = CompareJob(request.locator, *ends, base_conditions, request.rules, request.timeout, head_conditions)
     plan = request.plan(job.base)
     return job, _only_affected(request, plan, job) if request.affected else plan
+
+
+def _least_agreement(request: UserRequest, plan: Plan) -> float | None:
+    """A bound that nothing would be held to is refused, or the check would pass unseen."""
+    if (typed := request.given.get("least_agreement")) is None:
+        return None
+    base, head = request.sides
+    answering = [case for case, metric in replace(plan, shard=None).series if not metric.is_backward]
+    if not any(case.asks_for_agreement or base.dtype != head.dtype for case in answering):
+        raise BadInput("--least-agreement needs a forward metric of a --model, or of any case in two dtypes.")
+    return agreement.parse_least(typed)
 
 
 def _explainer(job: CompareJob, plan: Plan, progress: Progress) -> Explainer:

@@ -195,6 +195,20 @@ class Case:
         return True
 
     @property
+    def sides(self) -> tuple["Case", "Case"]:
+        """What the base runs and what the head runs. Where they differ, their outputs need not be alike."""
+        return self, self
+
+    @property
+    def asks_for_agreement(self) -> bool:
+        """Whether a comparison says how far the two sides' answers agree, even in one dtype."""
+        return False
+
+    def refusal_of(self, dtype: str) -> str | None:
+        """Why no build could run it in this dtype."""
+        return None
+
+    @property
     def files(self) -> tuple[Path, ...]:
         """The files that it reads while it runs, which must travel with it to another host."""
         return ()

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from opperf_lib.catalog.case import Case, Tensor, operator_of
+from opperf_lib.catalog.samples import Samples
 from opperf_lib.records import Metric
 
 MODEL = "model"  # stands where another case has its operator
+_DTYPES = ("float16", "float32", "float64")
 
 
 class Form(StrEnum):
@@ -28,6 +30,11 @@ class ModelCase(Case):
     operators: frozenset[str] = field(repr=False, compare=False)  # as the graph spells them
     form: Form = Form.PLAIN
     weights: Path | None = field(default=None, compare=False)  # without a file they are drawn
+    samples: Mapping[str, Samples] = field(default_factory=dict)  # of the inputs that have real values
+    imports: tuple[Path, ...] = field(default=(), compare=False)  # the modules that register its Custom operators
+    base_model: "ModelCase | None" = None  # what the base runs in its place
+    has_rival: bool = False  # another graph must draw the same values, so a variable's name is its seed
+    with_agreement: bool = field(default=False, compare=False)
 
     elements = 0  # the size of its input says nothing of its cost
     extra_metrics = (Metric.LEAK, Metric.FIRST_CALL)
@@ -48,11 +55,41 @@ class ModelCase(Case):
         return self.form is not Form.PLAIN
 
     @property
+    def may_share_process(self) -> bool:
+        return super().may_share_process and not self.imports
+
+    @property
+    def sides(self) -> tuple["ModelCase", "ModelCase"]:
+        return (self.base_model, replace(self, base_model=None)) if self.base_model else (self, self)
+
+    @property
+    def asks_for_agreement(self) -> bool:
+        return self.with_agreement or self.has_rival or bool(self.samples)
+
+    def refusal_of(self, dtype: str) -> str | None:
+        if dtype in _DTYPES:
+            return None
+        return f"a model cannot be cast to {dtype}: convert it with MXNet, export that, and give it as --head-model"
+
+    @property
     def files(self) -> tuple[Path, ...]:
-        return (self.weights,) if self.weights else ()
+        own = (*filter(None, [self.weights]), *(one.file for one in self.samples.values()), *self.imports)
+        return tuple(dict.fromkeys((*own, *(self.base_model.files if self.base_model else ()))))
 
     def with_files(self, copies: Mapping[Path, Path]) -> Self:
-        return replace(self, weights=self.weights and copies[self.weights])
+        return replace(
+            self,
+            weights=self.weights and copies[self.weights],
+            samples={name: replace(one, file=copies[one.file]) for name, one in self.samples.items()},
+            imports=tuple(copies[module] for module in self.imports),
+            base_model=self.base_model and self.base_model.with_files(copies),
+        )
+
+    def against(self, base: "ModelCase") -> Self:
+        """One case in which the base runs that model, and the head this one."""
+        backward = self.backward and base.backward
+        rival = replace(base, backward=backward, has_rival=True)
+        return replace(self, backward=backward, has_rival=True, base_model=rival)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from opperf_lib.catalog import shapes
+from opperf_lib.catalog import samples, shapes
 from opperf_lib.catalog.case import Shape, Tensor
 from opperf_lib.catalog.model import Form, ModelCase, model_case
 from opperf_lib.errors import BadInput
@@ -22,9 +22,12 @@ class ListedModel:
     """An entry of `models` in asv.conf.json."""
 
     file: str
-    shapes: dict[str, list[int | str] | str]
+    shapes: dict[str, list[int | str] | str] = field(default_factory=dict)
     fuse: bool = False
     name: str | None = None
+    inputs: dict[str, str] = field(default_factory=dict)
+    weights: str | None = None
+    imports: tuple[str, ...] = ()
 
 
 def read_listed(entries: Iterable[ListedModel], root: Path) -> list[ModelCase]:
@@ -32,26 +35,58 @@ def read_listed(entries: Iterable[ListedModel], root: Path) -> list[ModelCase]:
     for entry in entries:
         try:
             inputs = {name: parse_input(shape_as_typed(shape)) for name, shape in entry.shapes.items()}
-            if not inputs:
-                raise BadInput('"shapes" needs each input of the model, as in {"data": [1, 3, 224, 224]}.')
+            if not (inputs or entry.inputs):
+                raise BadInput('"shapes" or "inputs" needs each input of the model, as in {"data": [1, 3, 224, 224]}.')
             if entry.name is not None and not re.fullmatch(r"[\w.+-]{1,100}", entry.name):
                 raise BadInput('a "name" is at most 100 letters, digits and the signs . + - _')
         except BadInput as error:
             raise BadInput(f'"models", {entry.file}: {error}') from None
-        case = read_model(root / entry.file, inputs, fuse=entry.fuse, name=entry.name)
+        case = read_model(
+            root / entry.file,
+            inputs,
+            fuse=entry.fuse,
+            name=entry.name,
+            weights=root / entry.weights if entry.weights else None,
+            values={name: root / file for name, file in entry.inputs.items()},
+            imports=[root / module for module in entry.imports],
+        )
         if cases.setdefault(case.label, case) is not case:
             raise BadInput(f'"models": two entries would be labelled {case.label}. Give one a "name".')
     return list(cases.values())
 
 
-def read_model(path: Path, inputs: Mapping[str, Tensor], *, fuse: bool = False, name: str | None = None) -> ModelCase:
-    prefix = path.stem.removesuffix("-symbol")
+def read_model(
+    path: Path,
+    inputs: Mapping[str, Tensor],
+    *,
+    fuse: bool = False,
+    name: str | None = None,
+    weights: Path | None = None,
+    values: Mapping[str, Path] | None = None,
+    imports: Sequence[Path] = (),
+) -> ModelCase:
+    """`values` has the files of the inputs that are not drawn."""
+    prefix = prefix_of(path)
     graph = read_graph(path)
+    for file in filter(None, [weights, *imports]):
+        if not file.is_file():
+            raise BadInput(f"{file}: no such file.")
+    inputs, real = samples.read(values or {}, inputs)
     try:
         case = model_case(name or prefix, graph, inputs, Form.FUSED if fuse else Form.PLAIN)
     except (LookupError, TypeError, AttributeError, RecursionError):
         raise BadInput(f'{path}: the "subgraphs" of a node are not graphs.') from None
-    return replace(case, weights=_weights_beside(path, prefix), origin=str(path))
+    weights = weights.absolute() if weights else _weights_beside(path, prefix)
+    modules = tuple(module.absolute() for module in imports)
+    return replace(case, weights=weights, samples=real, imports=modules, origin=str(path))
+
+
+def prefix_of(path: Path) -> str:
+    return path.stem.removesuffix("-symbol")
+
+
+def variables_in(path: Path) -> set[str]:
+    return {node["name"] for node in json.loads(read_graph(path))["nodes"] if node["op"] == "null"}
 
 
 def _weights_beside(path: Path, prefix: str) -> Path | None:

@@ -47,10 +47,10 @@ def _options_in(source: Any) -> Iterator[Callable[[Function], Function]]:
     defaults = {} if typing.is_typeddict(source) else source.__kwdefaults__
     for keyword, hint in source.__annotations__.items():
         side, _, shared = keyword.partition("_")
-        if side in ("base", "head") and shared and (option := _declared(Comparing.__annotations__[shared])):
-            yield _option(keyword, replace(option, help=f"As {_flag(shared)}, for {side.upper()} alone."))
-        elif option := _declared(hint):
+        if option := _declared(hint):
             yield _option(keyword, option, defaults.get(keyword))
+        elif side in ("base", "head") and shared and (option := _declared(Comparing.__annotations__[shared])):
+            yield _option(keyword, replace(option, help=f"As {_flag(shared)}, for {side.upper()} alone."))
 
 
 def _declared(hint: object) -> Option | None:

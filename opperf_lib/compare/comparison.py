@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from opperf_lib.catalog.model import names_a_model
+from opperf_lib.compare.agreement import Agreement
 from opperf_lib.compare.explanation import Explanation
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.records import FORMAT, BuildInfo, Conditions, Metric, NoResult, Reason, Status
@@ -26,6 +27,7 @@ class Result:
     detectable: float | None = None
     reason: str | None = None
     output_change: str | None = None
+    agreement: Agreement | None = None  # with the first result of a forward pass, across models or dtypes
     accepted: str | None = None  # the reason given in the configuration
     output_accepted: str | None = None  # likewise, for its changed output
     elements: int = 0
@@ -72,6 +74,10 @@ class Result:
         return bool(self.output_change) and self.output_accepted is None
 
     @property
+    def disagrees(self) -> bool:
+        return bool(self.agreement and self.agreement.falls_short)
+
+    @property
     def is_alarm(self) -> bool:
         return self.verdict in (Verdict.WORSE, Verdict.BROKEN) and self.accepted is None and not self.is_lead
 
@@ -105,6 +111,13 @@ class Comparison(ReportHeader):
     @property
     def without_leads(self) -> Self:
         return replace(self, results=tuple(result for result in self.results if not result.is_lead))
+
+    def with_least_agreement(self, least: float) -> Self:
+        results = (
+            replace(one, agreement=replace(one.agreement, least=least)) if one.agreement and not one.is_lead else one
+            for one in self.results
+        )
+        return replace(self, results=tuple(results))
 
     def count(self, verdict: Verdict) -> int:
         return sum(result.verdict is verdict for result in self.results)

@@ -34,7 +34,7 @@ class Evidence:
         forks = iter(stored.pair_forks)
         estimates = (Estimate(*one, next(forks, 1)) for one in stored.pair_estimates)
         *self.observations, last = (
-            Observation(*values, next(estimates, None), output_change=stored.output_change)
+            Observation(*values, next(estimates, None), output_change=stored.output_change, agreement=stored.agreement)
             for values in stored.pair_values
         )
         self.add([last])
@@ -96,6 +96,7 @@ class Evidence:
             detectable=self.judgement.detectable,
             reason=failures[-1].reason if failures else None,
             output_change=changes[0] if len(changes) >= min(2, len(self.observations)) and changes else None,
+            agreement=next((seen.agreement for seen in self.observations if seen.agreement), None),
             elements=self.case.elements,
             calls=self.case.calls,
             is_lead=not self.case.raises_alarms,

@@ -19,7 +19,7 @@ def fails(result: Result, fail_on: Collection[str] = ()) -> bool:
     if result.is_lead:
         return False
     is_unsure = "unsure" in fail_on and result.verdict is Verdict.UNSURE
-    return result.is_alarm or is_unsure or ("output" in fail_on and result.is_wrong)
+    return result.is_alarm or result.disagrees or is_unsure or ("output" in fail_on and result.is_wrong)
 
 
 def failures(comparison: Comparison, fail_on: Collection[str] = ()) -> list[Result]:

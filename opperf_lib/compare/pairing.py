@@ -13,7 +13,7 @@ from time import perf_counter as clock
 
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import Case
-from opperf_lib.compare import outputs, turns
+from opperf_lib.compare import agreement, origin, outputs, turns
 from opperf_lib.compare.agenda import Agenda, Visit
 from opperf_lib.compare.turns import LEAST_DEVIATION
 from opperf_lib.compare.verdicts import Observation
@@ -62,20 +62,26 @@ class Pair:
         metrics, pools = visit.metrics, (self.base, self.head)
         is_timed = any(metric.meter.takes_turns for metric in metrics)
         shares = visit.may_share and all(pool.can_share(case) for pool in pools)
-        with_outputs = visit.with_outputs and self.base.conditions.dtype == self.head.conditions.dtype
+        cases = case.sides
+        are_alike = self.base.conditions.dtype == self.head.conditions.dtype and cases[0] is cases[1]
+        with_outputs = visit.with_outputs and are_alike
+        wants_agreement = (case.asks_for_agreement or not are_alike) and not metrics[0].is_backward
+        with_agreement = visit.with_outputs and wants_agreement
         with contextlib.ExitStack() as stack:
-            base, head = (PassReader(pool, case, metrics, stack, shares=shares) for pool in pools)
+            base, head = (PassReader(*side, metrics, stack, shares=shares) for side in zip(pools, cases, strict=True))
             in_turn = (head, base) if self.head_first else (base, head)
             for reader in in_turn:
                 reader.read_alone()
             for reader in in_turn:
                 reader.read_cold()
-                if is_timed or with_outputs:
+                if is_timed or with_outputs or with_agreement:
                     reader.warm_up()
                 if visit.copies_code:
                     reader.ask(messages.CopyCode())
             times = _take_turns(*in_turn, seconds, visit.precision) if is_timed else {}
             change = outputs.examine(base, head) if with_outputs else None
+            change = change and origin.traced(change, base, head)
+            agreed = agreement.measure(base, head, is_graph=bool(case.graph_operators)) if with_agreement else None
             failures = base.failure, head.failure
             for reader in in_turn:
                 reader.read_warm()
@@ -86,7 +92,7 @@ class Pair:
             for metric in metrics
         ]
         first = observations[0]
-        observations[0] = replace(first, output_change=change)
+        observations[0] = replace(first, output_change=change, agreement=agreed)
         if any(failures):
             observations[0] = Observation(failures[0] or first.base, failures[1] or first.head)
         return observations

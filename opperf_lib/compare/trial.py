@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import LARGE_ELEMENTS
@@ -73,8 +74,8 @@ def compare(
             undecided, used = [evidence for evidence in undecided if evidence.wants_pairs], used + len(pairs)
     return Comparison(
         **plan.setting(this_machine(), conditions),
-        base=base_info,
-        head=head_info,
+        base=replace(base_info, model=plan.models[0]),
+        head=replace(head_info, model=plan.models[1]),
         threshold=rules.threshold,
         memory_floor=rules.memory_floor,
         options=plan.options,

@@ -9,6 +9,7 @@ from enum import StrEnum
 
 from opperf_lib.catalog.case import Case
 from opperf_lib.compare import intervals
+from opperf_lib.compare.agreement import Agreement
 from opperf_lib.compare.intervals import PAIRS_TO_ALARM, PAIRS_TO_CLEAR, Interval
 from opperf_lib.compare.turns import LEAST_DEVIATION, Estimate
 from opperf_lib.errors import BadInput
@@ -77,6 +78,7 @@ class Observation:
     estimate: Estimate | None = None  # where both sides were timed
     outputs: tuple[Outputs, Outputs] = (None, None)  # for a caller that has only their summaries
     output_change: str | None = None
+    agreement: Agreement | None = None
 
     @property
     def how_outputs_changed(self) -> str | None:

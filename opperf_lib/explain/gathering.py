@@ -79,10 +79,11 @@ class Gathering:
     def _each(
         self, work: Callable[[WorkerPool, Target], Value], sides: Both[WorkerPool] | None = None, *, timed: bool = True
     ) -> Both[Value]:
-        for side in sides or self._probed.sides:
+        cases = dict(zip(sides or self._probed.sides, self._case.sides, strict=True))
+        for side in cases:
             side.prepare_to_read([self.found.metric])  # so that both import at once
         return self._probed.each(
-            lambda side: work(side, Target(self._case, side.conditions, self.found.metric)), sides, timed=timed
+            lambda side: work(side, Target(cases[side], side.conditions, self.found.metric)), sides, timed=timed
         )
 
     def _unbulked(self) -> Both[WorkerPool]:

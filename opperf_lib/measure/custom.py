@@ -29,9 +29,13 @@ class AddOneProperties(mx.operator.CustomOpProp):  # type: ignore[misc]
 def provide_for(case: Case) -> None:
     if case.attrs.get("op_type") != CUSTOM_OP_TYPE:
         return
+    check_python_operators()
+    register(CUSTOM_OP_TYPE)
+
+
+def check_python_operators() -> None:
     if mx.__version__.startswith("1.4.") and os.getpid() != _IMPORTED_IN:
         raise Unsupported("MXNet 1.4 hangs on an operator written in Python once the process has forked")
-    register(CUSTOM_OP_TYPE)
 
 
 @functools.cache

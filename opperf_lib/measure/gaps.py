@@ -47,9 +47,13 @@ _OUT_OF_MEMORY = re.compile(r"Failed to allocate|bad_alloc|out of memory|cudaMal
 _SOURCE_POSITION = re.compile(r"(\[\d\d:\d\d:\d\d\] )?\S+\.(cc|cu|h|cuh|cpp):\d+: ")
 _LONGEST_REASON = 300
 
+custom_tracebacks: list[str] = []  # MXNet only prints what an operator in Python raises, and then fails a check
+
 
 def reason_of(error: BaseException) -> str:
     """The one line of an error that matters, without MXNet's stack trace."""
+    if custom_tracebacks and "kCustomOp" in str(error):
+        return f"its Custom operator raised {custom_tracebacks[-1].strip().splitlines()[-1]}"[:_LONGEST_REASON]
     text = str(error).split("Stack trace")[0].rpartition("MXNetError: ")[2]
     lines = [line.strip() for line in _SOURCE_POSITION.sub("", text).splitlines()]
     said = [line for line in lines if line and not line.startswith(("Traceback", "File ", "[bt]"))]

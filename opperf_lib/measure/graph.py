@@ -4,8 +4,9 @@ import ast
 import contextlib
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import mxnet as mx
@@ -17,18 +18,20 @@ from opperf_lib.catalog.labels import content_label
 from opperf_lib.catalog.model import is_fused_or_int8
 from opperf_lib.measure import registry
 from opperf_lib.measure.gaps import Unsupported
-from opperf_lib.measure.models import loading, variables
+from opperf_lib.measure.models import inference, loading, variables
 from opperf_lib.protocol.messages import ModelCalls
 
 _Described = tuple[Shape, str] | None  # an array's shape and dtype, where MXNet can infer them
 
 
-def read_calls(text: str, shapes: Mapping[str, Shape]) -> ModelCalls:
+def read_calls(text: str, shapes: Mapping[str, Shape], imports: Sequence[Path] = ()) -> ModelCalls:
+    for module in imports:
+        loading.register_operators_of(module)
     with loading.semantics(loading.is_numpy_mode(json.loads(text))):
         symbol = loading.load_symbol(text)
         variables.check_names(symbol, shapes)
         nodes = json.loads(symbol.tojson())["nodes"]
-        arrays = _infer(symbol, nodes, shapes)
+        arrays = _infer(symbol, nodes, inference.Graph(symbol, shapes).given)
 
     cases: dict[str, Case] = {}
     calls: Counter[str] = Counter()
@@ -57,12 +60,12 @@ def _infer(symbol: Any, nodes: list[Any], shapes: Mapping[str, Shape]) -> dict[t
     for (at, output, *_), shape, dtype in zip(listing["heads"], found_shapes, found_dtypes, strict=False):
         node = listing["nodes"][at]
         number = at if same_order else number_of[node["name"], node["op"]]
-        arrays[number, output] = (tuple(shape), np.dtype(dtype).name) if variables.is_known(shape) else None
+        arrays[number, output] = (tuple(shape), np.dtype(dtype).name) if inference.is_known(shape) else None
     return arrays
 
 
 def _case_of(node: Any, arrays: list[_Described]) -> Case:
-    if "subgraphs" in node or is_fused_or_int8(node["op"]):
+    if "subgraphs" in node or node["op"] == "Custom" or is_fused_or_int8(node["op"]):
         raise Unsupported("it runs only inside its graph")
     name, _ = registry.find_function(node["op"])
     operator = registry.describe(node["op"])

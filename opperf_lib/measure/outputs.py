@@ -23,7 +23,7 @@ _REPEAT_SECONDS = 0.005
 
 
 def all_finite(step: Pass) -> bool:
-    return all(np.isfinite(_on_host(array)).all() for array in step.results())
+    return all(np.isfinite(on_host(array)).all() for array in step.results())
 
 
 def summarize(step: Pass) -> tuple[OutputSummary, ...] | None:
@@ -33,13 +33,13 @@ def summarize(step: Pass) -> tuple[OutputSummary, ...] | None:
 
 
 def checksums(step: Pass) -> list[tuple[Shape, str, int]]:
-    return [(tuple(array.shape), str(array.dtype), zlib.crc32(_on_host(array).data)) for array in step.results()]
+    return [(tuple(array.shape), str(array.dtype), zlib.crc32(on_host(array).data)) for array in step.results()]
 
 
 def inspect(timed: Pass) -> tuple[Outputs, list[NDArray[Any]]]:
     """What the driver is told, and the elements behind it."""
     arrays = timed.results()
-    first = [_on_host(array) for array in arrays]
+    first = [on_host(array) for array in arrays]
     summaries = tuple(map(_summary, arrays, first))
     del arrays
     is_small = sum(values.size for values in first) <= _FEW_ELEMENTS
@@ -47,7 +47,7 @@ def inspect(timed: Pass) -> tuple[Outputs, list[NDArray[Any]]]:
     for _ in range(_MOST_REPEATS):
         timed.prepare()
         timed.run()
-        again = [_on_host(array) for array in timed.results()]
+        again = [on_host(array) for array in timed.results()]
         if len(again) != len(first) or not all(map(_alike, first, again, summaries)):
             return Outputs(summaries, repeat=False), first
         if not is_small and time.process_time() > deadline:
@@ -65,7 +65,7 @@ def count_sensitive(workload: Workload, timed: Pass, usual: Sequence[NDArray[Any
         timed.prepare()
         timed.run()
         arrays = timed.results()
-        moved = [_on_host(array) for array in arrays]
+        moved = [on_host(array) for array in arrays]
     finally:
         _assign(real_valued)
     summaries = map(_summary, arrays, usual)
@@ -105,7 +105,7 @@ def _is_bfloat16(array: Any) -> bool:
     return "bfloat16" in str(array.dtype)
 
 
-def _on_host(array: Any) -> NDArray[Any]:
+def on_host(array: Any) -> NDArray[Any]:
     if array.stype == "default" and array.size >= LARGE_ELEMENTS:
         array = array.reshape((-1,))[:_ELEMENTS_OF_A_LARGE_OUTPUT]
     values = np.ascontiguousarray(array.asnumpy()).ravel()

@@ -24,9 +24,10 @@ from opperf_lib.measure import (
     steady,
     timing,
 )
+from opperf_lib.measure.answering import Answering
 from opperf_lib.measure.gaps import Unsupported, gap_of
 from opperf_lib.measure.workload import NOTHING_TO_TIME, Pass, Workload
-from opperf_lib.protocol import messages
+from opperf_lib.protocol import answers, messages
 from opperf_lib.records import Conditions, NoResult, Status
 from opperf_lib.released import messages as released
 
@@ -37,6 +38,7 @@ class Responder:
     def __init__(self) -> None:
         self.conditions = Conditions()
         self.workload: Workload | None = None
+        self.answering = Answering()
         self.modes = contextlib.ExitStack()
         self.inspected: list[NDArray[Any]] = []
 
@@ -91,8 +93,10 @@ class Responder:
                 return registry.operators_of_all_namespaces()
             case messages.FindGaps(cases, conditions):
                 return {case.label: fault for case in cases if (fault := _fault(case, conditions))}
-            case messages.ReadModel(text, shapes):
-                return graph.read_calls(text, shapes)
+            case messages.ReadModel(text, shapes, imports):
+                return graph.read_calls(text, shapes, imports)
+            case answers.Question() if self.workload:
+                return self.answering.answer(request, self.workload, self.timed)
             case messages.ListBenchmarks(folder):
                 from opperf_lib.measure.kinds import python_code
 

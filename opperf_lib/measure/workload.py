@@ -54,6 +54,18 @@ class Workload:
         """A workload gives its own number where no meter in this process could read it."""
         return None
 
+    @property
+    def batches(self) -> int:
+        """Into how many the user's samples divide."""
+        return 1
+
+    def outputs_for(self, batch: int, timed: Pass) -> list[Any]:
+        return timed.results()
+
+    def parts(self, timed: Pass, *, backward: bool) -> list[tuple[str, str, Any]]:
+        """What a graph computes on its way, in order: a name, an operator and an array for each."""
+        return []
+
     def forward_once(self) -> list[Any]:
         self.tried.add("forward")
         return _finished(self.call())

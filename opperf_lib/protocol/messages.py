@@ -53,6 +53,7 @@ class ModelCalls:
 class ReadModel(Request[ModelCalls]):
     graph: str
     shapes: Mapping[str, Shape]
+    imports: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.findings import Finding, ModelChange
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.records import Metric
-from opperf_lib.report import phrases
+from opperf_lib.report import of_agreement, phrases
 from opperf_lib.report.document import Document, Section, Table
 from opperf_lib.wording import counted, some
 
@@ -24,6 +24,7 @@ def describe(comparison: Comparison) -> Document:
     sections = [_finding(comparison, finding) for finding in found]
     bad = sum(finding.verdict in (Verdict.BROKEN, Verdict.WORSE) for finding in found)
     lead = _culprit(comparison) if isinstance(comparison, Bisection) else _answer(comparison, found)
+    model += of_agreement.sections(comparison.results)
     return Document(lead, [*model, *sections[:bad], *_doubts(comparison), *sections[bad:]], _closing(comparison))
 
 
@@ -41,6 +42,8 @@ def _answer(comparison: Comparison, found: Sequence[Finding]) -> Section:
     changed = {result.case for result in comparison.results if result.is_wrong}
     unsure = sum(map(_is_too_noisy, comparison.results))
     doubts = [f"{counted(len(changed), 'case')} with changed output"] if changed else []
+    if disagreeing := {result.case for result in comparison.results if result.disagrees}:
+        doubts.append(f"{counted(len(disagreeing), 'case')} with too little agreement")
     if flaky := {result.case for result in comparison.results if result.intermittent and not result.is_alarm}:
         doubts.append(f"{counted(len(flaky), 'case')} failing now and then")
     if alarms:
@@ -49,7 +52,7 @@ def _answer(comparison: Comparison, found: Sequence[Finding]) -> Section:
         title, tone = f"{head} is worse than {base}: {' and '.join([*listed, *doubts])}", Verdict.WORSE
     elif comparison.count(Verdict.SKIPPED) == len(comparison.results):
         title, tone = f"Nothing was measured between {base} and {head}", Verdict.SKIPPED
-    elif changed:
+    elif changed or disagreeing:
         title, tone = f"{head} computes other results than {base}: {' and '.join(doubts)}", Verdict.WORSE
     else:
         accepted = sum(bool(finding.accepted) for finding in found)

@@ -48,6 +48,7 @@ def _side_name(info: BuildInfo, own: Conditions, other: Conditions) -> str:
     words = {"device": own.device, "dtype": own.dtype, "threads": counted(own.threads, "thread")}
     apart = [words[name] for name in _OF_A_SIDE if getattr(own, name) != getattr(other, name)]
     apart += [f"{name}={value}" for name, value in own.variables if (name, value) not in other.variables]
+    apart = [info.model, *apart] if info.model else apart
     return f"{info.name} ({some(apart)})" if apart else info.name
 
 

@@ -19,7 +19,8 @@ def layers_of(model: ModelCase, build: Build) -> tuple[list[Case], list[str]]:
         try:
             if faults := pool.ask(messages.FindGaps((model,), pool.conditions)):
                 raise BadInput(f"{model.origin}: {faults[model.label].reason}")
-            calls = pool.ask(messages.ReadModel(model.graph, {name: one.shape for name, one in model.inputs.items()}))
+            shapes = {name: one.shape for name, one in model.inputs.items()}
+            calls = pool.ask(messages.ReadModel(model.graph, shapes, model.imports))
         except NoAnswer as error:
             return [], [f"No layer is measured alone. {error}"]
     counted = sum(case.calls or 0 for case in calls.cases)

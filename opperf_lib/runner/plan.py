@@ -52,6 +52,7 @@ class Plan:
     options: tuple[str, ...] = ()  # what a command needs, besides --op, to reach these cases again
     skip: frozenset[tuple[str, Metric]] = frozenset()  # by label: what needs no measuring
     known_to_run: frozenset[str] = frozenset()  # labels that some other build has run, so they hold no mistake
+    models: tuple[str | None, str | None] = (None, None)  # what sets the base's model apart, and the head's
 
     @cached_property
     def cases(self) -> list[Case]:

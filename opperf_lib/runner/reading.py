@@ -66,6 +66,14 @@ class PassReader:
         self._signal(signal.SIGSTOP)
         return answer
 
+    def ask_aside(self, request: messages.Request[messages.Answer]) -> messages.Answer | None:
+        """A question whose failure is no failure of the case."""
+        earlier = self.failure
+        answer = self.ask(request)
+        if self._session and not self._session.ended:
+            self.failure = earlier
+        return answer
+
     def fail_as_not_finite(self) -> None:
         """NaN and infinity change an operator's speed, so such a time would describe no real use."""
         what = "a gradient" if self.backward else "an output"

@@ -3,7 +3,8 @@
 import contextlib
 import functools
 import json
-from collections.abc import Collection, Iterator, Mapping
+import zlib
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,15 +14,15 @@ import numpy as np
 from opperf_lib.catalog.case import Tensor
 from opperf_lib.catalog.model import Form, ModelCase
 from opperf_lib.catalog.shapes import sequence
-from opperf_lib.measure import inputs, mxnet_trace, registry
+from opperf_lib.measure import custom, inputs, mxnet_trace, registry
 from opperf_lib.measure.changing import Succession
 from opperf_lib.measure.gaps import DoesNotFit, Unsupported
-from opperf_lib.measure.models import backends, loading, variables
+from opperf_lib.measure.models import backends, layer_outputs, loading, variables
+from opperf_lib.measure.models.feeding import Feeder
 from opperf_lib.measure.models.hybridizing import hybridize
 from opperf_lib.measure.workload import Pass, Workload
 from opperf_lib.records import Conditions
 
-_DTYPES = ("float16", "float32", "float64")
 _MOST_SHAPES = 8  # where a side is a range
 
 
@@ -33,9 +34,39 @@ class _LoadedModel:
     numpy_mode: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _ModelWorkload(Workload):
-    with_sparse_gradient: Collection[int] = ()  # the identities of arrays
+    with_sparse_gradient: Collection[int]  # the identities of arrays
+    feeder: Feeder
+    trained: Sequence[str]  # the names of the `differentiable`
+    layers: Sequence[Callable[[], list[tuple[str, str, Any]]]]  # one for each shape that the inputs take
+
+    @property
+    def batches(self) -> int:
+        return self.feeder.batches
+
+    def outputs_for(self, batch: int, timed: Pass) -> list[Any]:
+        self.feeder.feed(batch)
+        return [self.feeder.without_filling(output) for output in self.forward_once()]
+
+    def parts(self, timed: Pass, *, backward: bool) -> list[tuple[str, str, Any]]:
+        if backward:
+            [sizes] = timed.results()
+            return [(name, "", sizes[at : at + 1]) for at, name in reversed(list(enumerate(self.trained)))]
+        self.feeder.feed(0)
+        return [layer for run in self.layers for layer in run()]
+
+    def forward(self) -> Pass:
+        """Each call has the next batch. Its results are those of the first, so that they repeat."""
+        step = super().forward()
+        if self.batches == 1:
+            return step
+
+        def results() -> list[Any]:
+            self.feeder.feed(0)
+            return step.results()
+
+        return replace(step, prepare=self.feeder.feed_next, results=results)
 
     def _gradient_storage(self, array: Any) -> dict[str, str]:
         return {"stype": "row_sparse"} if id(array) in self.with_sparse_gradient else {}
@@ -62,18 +93,27 @@ class _ModelWorkload(Workload):
 
 def check(case: ModelCase, conditions: Conditions) -> None:
     """Finds the user's mistakes, such as a wrong name or shape. What only the build lacks is a skip."""
-    with contextlib.suppress(loading.CannotLoad):
-        _load(case, "float32")
+    for side in case.sides if case.base_model else [case]:
+        with contextlib.suppress(loading.CannotLoad):
+            try:
+                _load(side, "float32")
+            except Unsupported as error:
+                if side is not case.base_model or isinstance(error, loading.CannotLoad):
+                    raise
+                raise Unsupported(f"in the base's model, {side.origin}: {error}", code=error.code) from None
 
 
 def bind(case: ModelCase, conditions: Conditions) -> Workload:
-    if conditions.dtype not in _DTYPES:
-        raise Unsupported(f"a model cannot be cast to {conditions.dtype}: convert it with MXNet, and export that")
+    if refusal := case.refusal_of(conditions.dtype):
+        raise Unsupported(refusal)
+    if "Custom" in case.operators:
+        custom.check_python_operators()
     backend = "" if case.form is Form.PLAIN else backends.backend_name(conditions.device)
     context = registry.context_of(conditions.device)
     model = _load(case, conditions.dtype)
     with loading.semantics(model.numpy_mode):
-        symbol, arrays = model.symbol, _arrays(model.calls[0], model.saved, context)
+        symbol, arrays = model.symbol, _arrays(case, model.calls[0], model.saved, context)
+        feeder = Feeder(case.samples, arrays)
         if case.form is Form.FUSED:
             symbol = backends.fuse(symbol, backend)
         elif case.form is Form.INT8:
@@ -85,23 +125,34 @@ def bind(case: ModelCase, conditions: Conditions) -> Workload:
         graph = symbol.as_np_ndarray() if model.numpy_mode else symbol
         data = _given_in_each_call(case, model, symbol)
         network = hybridize(graph, as_taken(arrays), data, context, static_shape=static_shape)
-        members = []
+        members, layers = [], []
         for tensors in model.calls:
             unchanged = {name: arrays[name] for name, tensor in tensors.items() if tensor == model.calls[0][name]}
-            own = as_taken(arrays | _arrays(tensors, unchanged, context)) | dict(network.weights)
+            own = as_taken(arrays | _arrays(case, tensors, unchanged, context)) | dict(network.weights)
             call = functools.partial(network.run, *(own[name] for name in network.arguments))
-            trained = [own[name] for name, tensor in tensors.items() if case.backward and tensor.gradient]
-            members.append(Workload(call, trained, originals=()))
+            trained = [name for name, tensor in tensors.items() if case.backward and tensor.gradient]
+            members.append(Workload(call, [own[name] for name in trained], originals=()))
+            layers.append(functools.partial(layer_outputs.of, symbol, own, context))
     mx.nd.waitall()
     whole = Succession.of_workloads(members)
     sparse = {id(own[name]) for name in variables.with_sparse_gradient(model.symbol) if name in own}
     return _ModelWorkload(
-        whole.call, whole.differentiable, (), numpy_mode=model.numpy_mode, symbol=symbol, with_sparse_gradient=sparse
+        whole.call,
+        whole.differentiable,
+        (),
+        numpy_mode=model.numpy_mode,
+        symbol=symbol,
+        with_sparse_gradient=sparse,
+        feeder=feeder,
+        trained=trained,
+        layers=layers,
     )
 
 
 def _load(case: ModelCase, dtype: str) -> _LoadedModel:
     numpy_mode = loading.is_numpy_mode(json.loads(case.graph))
+    for module in case.imports:
+        loading.register_operators_of(module)
     loading.check_operators(case.operators, numpy_mode)
     with loading.semantics(numpy_mode):
         symbol = loading.load_symbol(case.graph if dtype == "float32" else loading.cast_graph(case.graph, dtype))
@@ -116,14 +167,15 @@ def _load(case: ModelCase, dtype: str) -> _LoadedModel:
     return _LoadedModel(symbol, calls, saved, numpy_mode)
 
 
-def _arrays(tensors: Mapping[str, Tensor], ready: Mapping[str, Any], context: Any) -> dict[str, Any]:
+def _arrays(case: ModelCase, tensors: Mapping[str, Tensor], ready: Mapping[str, Any], context: Any) -> dict[str, Any]:
     """Draws those that are not `ready`. A variable's seed is its place among the sorted names, on every build."""
     arrays = {}
     for position, (name, tensor) in enumerate(sorted(tensors.items())):
         if name in ready:
             arrays[name] = ready[name].astype(tensor.dtype, copy=False).as_in_context(context)
         else:
-            arrays[name] = inputs.on_device(tensor, inputs.host_values(tensor, str(tensor.dtype), position), context)
+            seed = zlib.crc32(name.encode()) if case.has_rival else position
+            arrays[name] = inputs.on_device(tensor, inputs.host_values(tensor, str(tensor.dtype), seed), context)
     return arrays
 
 

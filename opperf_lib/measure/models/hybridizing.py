@@ -23,7 +23,7 @@ def hybridize(
 ) -> Hybridized:
     """Through Gluon, as users call it: fetching the parameters can be a quarter of a small network's call."""
     flags = {"static_alloc": True, "static_shape": static_shape}
-    bare = _cached_op(symbol, data, context, flags)  # also shows at once whether the build can run the graph
+    bare = cached_op(symbol, data, context, flags)  # also shows at once whether the build can run the graph
     if not data or any(array.stype != "default" for array in arrays.values()):  # SymbolBlock takes no sparse weight
         return Hybridized(bare, symbol.list_inputs(), {})
     inputs = [mx.sym.var(name) for name in data]
@@ -41,7 +41,7 @@ def _is_numpy(symbol: Any) -> bool:
     return type(symbol) is not mx.sym.Symbol
 
 
-def _cached_op(symbol: Any, data: Sequence[str], context: Any, flags: Mapping[str, bool]) -> Callable[..., Any]:
+def cached_op(symbol: Any, data: Sequence[str], context: Any, flags: Mapping[str, bool]) -> Callable[..., Any]:
     names = symbol.list_inputs()
     indices = {
         "data_indices": [position for position, name in enumerate(names) if name in data],

@@ -1,8 +1,12 @@
 """Loads a model's graph and its file of weights, or says in one line why this build cannot."""
 
 import contextlib
+import functools
+import importlib.machinery
 import json
 import re
+import sys
+import types
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +16,7 @@ import mxnet as mx
 import numpy as np
 
 from opperf_lib.measure import registry
-from opperf_lib.measure.gaps import Unsupported, reason_of
+from opperf_lib.measure.gaps import DoesNotFit, Unsupported, custom_tracebacks, reason_of
 
 _FLOAT32 = "0"  # MXNet's number for it, in a variable's attributes
 _NAMED_OPERATORS = 3
@@ -50,10 +54,30 @@ def check_operators(operators: frozenset[str], numpy_mode: bool) -> None:
         raise CannotLoad("it has no numpy mode, in which the graph was exported")
 
 
+@functools.cache
+def register_operators_of(module: Path) -> None:
+    """It is run as an import would run it, so what it keeps for `__main__` is left out."""
+    mx.operator.print = custom_tracebacks.append
+    sys.path.insert(0, str(module.parent))
+    loader = importlib.machinery.SourceFileLoader(module.stem, str(module))
+    imported = types.ModuleType(module.stem)
+    imported.__file__ = str(module)
+    sys.modules.setdefault(module.stem, imported)
+    try:
+        loader.exec_module(imported)
+    except (Exception, SystemExit) as error:
+        raise DoesNotFit(f"importing {module} raised {type(error).__name__}: {reason_of(error)}") from None
+
+
 def load_symbol(text: str) -> Any:
     try:
         return (getattr(mx.sym, "load_json", None) or mx.sym.fromjson)(text)  # 2.0 renamed it
     except (mx.MXNetError, ValueError, TypeError) as error:
+        if unregistered := re.search(r"Cannot find custom operator (\S+)", str(error)):
+            raise DoesNotFit(
+                f'nothing has registered its Custom operator "{unregistered[1]}". '
+                'Name the module that does, with --import FILE or as "imports" under "models".'
+            ) from None
         if unknown := re.search(r"Cannot find argument '(\w+)'(?:.*in operator (\w+)\()?", str(error), re.DOTALL):
             raise CannotLoad(f'{unknown[2] or "an operator"} has no attribute "{unknown[1]}" in it') from None
         raise CannotLoad(reason_of(error)) from None

@@ -4,9 +4,8 @@ import contextlib
 import json
 import math
 import warnings
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import mxnet as mx
@@ -14,8 +13,8 @@ import numpy as np
 
 from opperf_lib.catalog.case import ANY, FRACTION, MASK, SMALL, Domain, Shape, Tensor, index_below
 from opperf_lib.errors import suggestion
-from opperf_lib.measure import registry
-from opperf_lib.measure.gaps import DoesNotFit, reason_of
+from opperf_lib.measure.gaps import DoesNotFit
+from opperf_lib.measure.models.inference import Graph, Use
 
 _NEAR_ONE = Domain(0.8, 1.2)
 _ONE = Domain(1, 1, whole=True)  # sound as an index, a length and a mask alike
@@ -24,21 +23,6 @@ _INT8_RANGE = 0.1  # what 127 stands for in a drawn int8 weight
 _SPARSE_STORAGES = {"1": "row_sparse", "2": "csr"}  # by MXNet's number
 _SPARSE_DATA_DENSITY = 0.1
 _NO_GRADIENT = ("label", "state", "state_cell")
-# These hand on their first input's values, so an index is still one after them.
-_KEEP_VALUES = {
-    "blockgrad", "cast", "copy", "expand_dims", "flatten", "identity", "reshape", "slice", "slice_axis",
-    "slicechannel", "split", "split_v2", "squeeze", "stop_gradient", "swapaxes", "swapaxis", "transpose",
-}  # fmt: skip
-
-
-@dataclass(frozen=True)
-class _Use:
-    """A node that consumes a variable."""
-
-    operator: str
-    argument: str  # the operator's name for that input
-    attrs: Mapping[str, str]
-    first_shape: Shape  # of the node's first input; empty where unknown
 
 
 def describe(symbol: Any, given: Mapping[str, Tensor], saved: Mapping[str, Any], dtype: str) -> dict[str, Tensor]:
@@ -46,13 +30,13 @@ def describe(symbol: Any, given: Mapping[str, Tensor], saved: Mapping[str, Any],
     check_names(symbol, given)
     names = symbol.list_inputs()
     known = {name: array.shape for name, array in saved.items()} | {name: one.shape for name, one in given.items()}
-    graph = _Graph(symbol, {name: shape for name, shape in known.items() if name in names})
+    graph = Graph(symbol, {name: shape for name, shape in known.items() if name in names})
     uses = {name: list(graph.uses_of(name)) for name in names}
     tensors = {}
     for name in names:
         shape = known.get(name, graph.shape_of(name))
         if shape is None:
-            raise DoesNotFit(f'the shape of "{name}" is unknown. Give each input of the model, as in {name}=1,128.')
+            raise graph.asking_for(name)
         whole = next(filter(None, map(_whole_numbers, uses[name])), None)
         if name in given:
             tensors[name] = replace(given[name], domain=whole or ANY, gradient=False)
@@ -99,51 +83,7 @@ def _stored(tensor: Tensor, attrs: Mapping[str, str]) -> Tensor:
     return replace(tensor, storage=storage, density=1.0 if tensor.gradient else _SPARSE_DATA_DENSITY)
 
 
-class _Graph:
-    def __init__(self, symbol: Any, shapes: Mapping[str, Shape]) -> None:
-        internals = symbol.get_internals()
-        listing = json.loads(internals.tojson())
-        self._nodes = listing["nodes"]
-        self._numbers = {node["name"]: number for number, node in enumerate(self._nodes) if node["op"] == "null"}
-        self._consumers = defaultdict(list)
-        for number, node in enumerate(self._nodes):
-            for position, (source, *_) in enumerate(node["inputs"]):
-                self._consumers[source].append((number, position))
-        try:
-            found = internals.infer_shape_partial(**shapes)[1] or []
-        except (mx.MXNetError, ValueError, TypeError) as error:
-            raise DoesNotFit(f"the shapes do not fit the graph or its weights: {reason_of(error)}") from None
-        self._shapes = {
-            (number, output): tuple(shape)
-            for (number, output, *_), shape in zip(listing["heads"], found, strict=False)
-            if is_known(shape)
-        }
-
-    def shape_of(self, name: str) -> Shape | None:
-        return self._shapes.get((self._numbers[name], 0))
-
-    def uses_of(self, name: str) -> Iterator[_Use]:
-        sources = [self._numbers[name]]
-        while sources:
-            for number, position in self._consumers[sources.pop()]:
-                node = self._nodes[number]
-                operator = node["op"].lower().removeprefix("_npi").removeprefix("_npx").removeprefix("_np").lstrip("_")
-                if operator in _KEEP_VALUES and position == 0:
-                    sources.append(number)
-                    continue
-                arguments = registry.describe(node["op"]).tensors
-                first, output, *_ = node["inputs"][0]
-                argument = arguments[position] if position < len(arguments) else ""
-                yield _Use(operator, argument, node.get("attrs", {}), self._shapes.get((first, output), ()))
-
-
-def is_known(shape: Shape | None) -> bool:
-    """Outside numpy mode, an empty shape means an unknown one."""
-    scalars_exist = hasattr(mx, "is_np_shape") and bool(mx.is_np_shape())
-    return shape is not None and (len(shape) > 0 or scalars_exist) and all(side > 0 for side in shape)
-
-
-def _whole_numbers(use: _Use) -> Domain | None:
+def _whole_numbers(use: Use) -> Domain | None:
     """The range of an index, a class or a length, or None where the node takes any number."""
 
     def side(default_axis: int) -> int:
@@ -177,7 +117,7 @@ def _whole_numbers(use: _Use) -> Domain | None:
     return None
 
 
-def _weight_domain(name: str, role: str, shape: Shape, uses: list[_Use]) -> Domain:
+def _weight_domain(name: str, role: str, shape: Shape, uses: list[Use]) -> Domain:
     """A layer's output varies as much as its input, so a network of any depth neither overflows nor fades away.
 
     A fused node does not name its inputs, so the variable's own name counts too.
