@@ -1,4 +1,4 @@
-"""The one timing loop, and the warm-up that comes before it."""
+"""The one timing loop, and the warm-up that comes before it. A `log` is given the samples of the calls."""
 
 import gc
 import resource
@@ -6,6 +6,8 @@ import statistics
 import time
 
 from opperf_lib.measure.workload import Pass
+from opperf_lib.system import own_time
+from opperf_lib.system.own_time import Sample
 
 _HARMLESS_FAULTS = 8  # pages; Python's own small objects cause a few now and then
 _QUIET_CALLS = 2
@@ -14,42 +16,44 @@ _MOST_WARM_CALLS = 30
 _MOST_WARM_SECONDS = 0.5
 
 
-def time_calls(step: Pass, *, seconds: float = 0.0, least: int = 1) -> list[float]:
-    """The time of each call, for at least `least` calls and until `seconds` have passed."""
-    prepare, run, clock = step.prepare, step.run, time.perf_counter
-    times: list[float] = []
+def time_calls(step: Pass, *, seconds: float = 0.0, least: int = 1, log: list[Sample] | None = None) -> list[float]:
+    """The time of each call, less that of other processes, for at least `least` calls and until `seconds` are up."""
+    prepare, run, timed = step.prepare, step.run, own_time.clock().time
+    samples: list[Sample] = []
     collecting = gc.isenabled()
     gc.disable()
     try:
-        end = clock()
-        deadline = end + seconds
-        while end < deadline or len(times) < least:
+        deadline = time.perf_counter() + seconds
+        while len(samples) < least or time.perf_counter() < deadline:
             prepare()
-            start = clock()
-            run()
-            end = clock()
-            times.append(end - start)
+            samples.append(timed(run))
     finally:
         if collecting:
             gc.enable()
-    return times
+    if log is not None:
+        log += samples
+    return [sample.seconds for sample in samples]
 
 
-def time_block(step: Pass, seconds: float, *, drop_first: bool) -> float:
-    [first] = time_calls(step)
-    return statistics.median(time_calls(step, seconds=seconds - first)) if drop_first else first
+def time_block(step: Pass, seconds: float, *, drop_first: bool, log: list[Sample] | None = None) -> float:
+    [first] = time_calls(step, log=log)
+    return statistics.median(time_calls(step, seconds=seconds - first, log=log)) if drop_first else first
 
 
-def warm_up(step: Pass) -> float:
+def warm_up(step: Pass, log: list[Sample] | None = None) -> float:
     """Calls until the page faults stop. Returns the seconds of the last call, with its untimed step."""
     deadline = time.perf_counter() + _MOST_WARM_SECONDS
     quiet = 0
+    own_time.clock().forget()
     for _ in range(_MOST_WARM_CALLS):
+        made: list[Sample] = []
         before = _page_faults()
         start = time.perf_counter()
-        time_calls(step)
-        seconds = time.perf_counter() - start
+        time_calls(step, log=made)
+        seconds = time.perf_counter() - start - made[0].taken_off
         quiet = quiet + 1 if _page_faults() - before <= _HARMLESS_FAULTS else 0
+        if quiet and log is not None:  # a call that faults is slow for a known reason, which passes
+            log += made
         if quiet >= (1 if seconds > _SLOW_CALL else _QUIET_CALLS) or time.perf_counter() > deadline:
             break
     return seconds
