@@ -124,6 +124,9 @@ class BuildInfo:
     variables: dict[str, str] = field(default_factory=dict, hash=False)
     fingerprint: str | None = None  # of its files, where shards must show that they measured the same
     model: str | None = None  # what sets its model apart from the other side's
+    python: str | None = None  # its version
+    packages: dict[str, str] = field(default_factory=dict, hash=False)  # versions by name
+    added: tuple[str, ...] = ()  # the user's Python and packages, in words
 
 
 @dataclass(frozen=True)

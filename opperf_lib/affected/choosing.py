@@ -9,7 +9,7 @@ from opperf_lib.affected.operator_names import REWRITTEN, Name, names_for, names
 from opperf_lib.affected.source_map import SourceMap
 from opperf_lib.builds.git import Repository
 from opperf_lib.builds.recipe import Recipe
-from opperf_lib.builds.relevance import cannot_matter, is_of_workspace
+from opperf_lib.builds.relevance import application_inputs, cannot_matter, cannot_matter_to_application, is_of_workspace
 from opperf_lib.catalog.case import Case
 from opperf_lib.wording import some
 
@@ -32,8 +32,12 @@ def affected_between(
     cases: Sequence[Case],
     ignored: str | None = None,
     recipe: Recipe = _CMAKE_RECIPE,
+    *,
+    is_of_mxnet: bool = True,
 ) -> Affected:
     """`ignored` is the folder of a workspace inside the repository, which may also hold a script that builds."""
+    if not is_of_mxnet:
+        return _in_application(repository, base, head, cases)
     changed = [
         path
         for path in repository.changed_files(base, head)
@@ -43,6 +47,15 @@ def affected_between(
     # Both versions count, so that a registration or an include that the change removes is seen.
     edited = {path: f"{before[path]}\n{after[path]}" for path in changed if path in before and path in after}
     return choose(changed, before | after | edited, cases, recipe)
+
+
+def _in_application(repository: Repository, base: str, head: str, cases: Sequence[Case]) -> Affected:
+    """Nothing says which of an application's files a case runs, so any that may run chooses them all."""
+    inputs = set(application_inputs([*repository.objects(base), *repository.objects(head)]))
+    changed = (path for path in repository.changed_files(base, head) if path in inputs)
+    if shared := tuple(path for path in changed if not cannot_matter_to_application(path)):
+        return Affected(tuple(cases), (f"Every case was chosen, since {_some(shared)} changed.",), shared=shared)
+    return Affected((), ("No case was chosen: the change touches nothing that the application runs.",))
 
 
 def choose(

@@ -61,7 +61,16 @@ class OfAnyCall(TypedDict, total=False):
 
 
 class OfRepository(TypedDict, total=False):
-    repo: Annotated[File | None, Option("MXNet's git repository, for builds from source.", "URL_OR_PATH")]
+    repo: Annotated[File | None, Option("The git repository of MXNet, or of an application.", "URL_OR_PATH")]
+    mxnet: Annotated[File | None, Option("What an application runs on; default: the build that it requires.", "BUILD")]
+
+
+class OfEnvironment(TypedDict, total=False):
+    python: Annotated[File | None, Option("Default: 3.11, or the earliest that a build supports.", "VERSION|PATH")]
+    with_: Annotated[
+        File | Iterable[File],
+        Option("Add a package, or those of a requirements file.", "REQUIREMENT|FILE", repeats=True),
+    ]
 
 
 class OfCases(TypedDict, total=False):
@@ -130,9 +139,13 @@ class OfOneSide(TypedDict, total=False):
     least_agreement: Annotated[
         str | float | None, Option("Exit 1 if the sides' answers agree less, by cosine or by top-1.", "0.99")
     ]
+    base_python: File | None
+    head_python: File | None
+    base_with: File | Iterable[File]
+    head_with: File | Iterable[File]
 
 
-class Choice(OfCases, OfMetrics, OfRepository, OfAnyCall):
+class Choice(OfCases, OfMetrics, OfRepository, OfEnvironment, OfAnyCall):
     pass
 
 

@@ -44,8 +44,9 @@ def track(
 
     with working(options, TrackReport) as progress:
         request = UserRequest(options, Choice, usual_metrics=TRACKED_METRICS, with_layers=False)
-        if options.get("repo"):
-            raise BadInput('track takes the "repo" of its workspace.')
+        for keyword, key in (("repo", "repo"), ("mxnet", "mxnet"), ("python", "python"), ("with_", "packages")):
+            if options.get(keyword):
+                raise BadInput(f'track takes the "{key}" of its workspace.')
         workspace = Workspace.require(request.folder)
         variants = [workspace.under(name)] if (name := options.get("variant")) else workspace.with_variants
         return loop.track(

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, cast
 
 from opperf_lib import catalog
-from opperf_lib.api import own_models
-from opperf_lib.api.keywords import Comparing, OfCases, OfMetrics, check_keywords, duration, words
+from opperf_lib.api import environments, own_models
+from opperf_lib.api.keywords import Comparing, File, OfCases, OfMetrics, check_keywords, duration, words
 from opperf_lib.api.own_models import OwnModels
-from opperf_lib.builds.git import Repository
+from opperf_lib.builds.build import Build
 from opperf_lib.builds.locate import Locator
+from opperf_lib.builds.packages.additions import Additions
 from opperf_lib.catalog import code, selection
 from opperf_lib.catalog.aliases import ALIASES
 from opperf_lib.catalog.case import Case, Suite, operator_of
@@ -104,9 +105,20 @@ class UserRequest:
 
     @cached_property
     def locator(self) -> Locator:
-        if repo := self.given.get("repo"):
-            return Locator(Repository.open(os.fspath(repo)), self.settings.build)
-        return self.workspace.locator if self.workspace else Locator()
+        return environments.locator_for(self.given, self.workspace)
+
+    @cached_property
+    def additions_of_sides(self) -> tuple[Additions, Additions]:
+        base, head = (environments.of_side(self.given, self.locator, prefix) for prefix in ("base_", "head_"))
+        return base, head
+
+    def notice_working_tree(self, *builds: File | None) -> None:
+        """`compare main .` at the top of a checkout needs no --repo. Call this before anything else is read."""
+        self.given = cast(Comparing, {**self.given, **environments.implied_by(builds, self.given)})
+
+    def _build_that_lists(self, word: str | None) -> Build:
+        """The base's, since only what it knows can be compared."""
+        return self.locator.build(self.build_or_default(word), self.additions_of_sides[0])
 
     def build_or_default(self, word: str | None) -> str:
         word = word or self.locator.default()
@@ -186,6 +198,8 @@ class UserRequest:
                 known_to_run = self.workspace.labels_known_to_run() if own else known_to_run
                 own = [*own, *(self._benchmarks(build) if self._may_choose_benchmarks(own) else ())]
             any_suite, suite = narrowed and not suite, suite or self.settings.suite
+            if self._is_of_application and not (categories or operators or self._suite()):
+                any_suite, suite = False, self._suite_of_application(own)
         chosen, left_out = self._in_these_dtypes(
             selection.choose(suite, categories, operators, own, any_suite=any_suite)
         )
@@ -198,6 +212,18 @@ class UserRequest:
         if not replace(plan, shard=None).series:
             raise BadInput(f"none of the chosen cases has {' or '.join(metrics)}.")
         return plan
+
+    @property
+    def _is_of_application(self) -> bool:
+        history = self.workspace.revisions if self.workspace and not self.given.get("repo") else self.locator.revisions
+        return not history.is_of_mxnet
+
+    def _suite_of_application(self, own: Sequence[Case]) -> Suite | None:
+        """MXNet's operators do not change with an application, so they are measured only where it asks for them."""
+        suite = self.settings.suite if self.workspace and not self.workspace.revisions.is_of_mxnet else None
+        if not (suite or own):
+            raise BadInput("an application is measured on cases of your own: give --script, --model or --cases.")
+        return suite
 
     def _suite(self) -> Suite | None:
         name = self.given.get("suite")
@@ -229,7 +255,7 @@ class UserRequest:
         only_whole = operators and all(names_a_model(pattern.lower()) for pattern in operators)
         if model.is_rewritten or model.has_rival or only_whole or not self.with_layers:
             return [], []
-        return discovery.layers_of(model, self.locator.build(self.build_or_default(build)))
+        return discovery.layers_of(model, self._build_that_lists(build))
 
     def _in_these_dtypes(self, cases: Sequence[Case]) -> tuple[tuple[Case, ...], list[str]]:
         """A dtype that no build could give a case is a mistake, or among other cases a reason to leave it out."""
@@ -247,8 +273,7 @@ class UserRequest:
     def _benchmarks(self, build: str | None) -> Sequence[CodeCase]:
         if not (self.workspace and code.has_users_code(self.workspace.benchmark_dir)):
             return ()
-        lister = self.locator.build(self.build_or_default(build))
-        self._found_benchmarks = discovery.benchmarks_in(self.workspace.benchmark_dir, lister)
+        self._found_benchmarks = discovery.benchmarks_in(self.workspace.benchmark_dir, self._build_that_lists(build))
         return self._found_benchmarks
 
     def _may_choose_benchmarks(self, own: Sequence[Case]) -> bool:
@@ -267,6 +292,7 @@ class UserRequest:
         removed = dict(usual.variables).keys() - dict(base.variables).keys() - dict(head.variables).keys()
         pairs = [
             ("--repo", self.given.get("repo")),
+            *environments.as_options(self.given),
             ("--variant", self.given.get("variant")),
             *((f"--{name}", getattr(base, name)) for name in shared if getattr(base, name) != getattr(usual, name)),
             *(("--env", f"{name}=") for name in sorted(removed)),

@@ -76,8 +76,7 @@ def build_both(base: File, head: File | None = None, *, affected: bool = False, 
     with working(options, Comparison):
         job, plan = _comparison_to_make(UserRequest(options, Comparing, affected=affected), base, head)
         if plan.chosen:
-            job.locator.build(job.base)
-            job.locator.build(job.head)
+            job.builds()
 
 
 def bisect(
@@ -103,9 +102,18 @@ def bisect(
 
 
 def _comparison_to_make(request: UserRequest, base: File, head: File | None) -> tuple[CompareJob, Plan]:
+    request.notice_working_tree(base, head)
     ends = _ends(request.locator, str(base), None if head is None else str(head))
     base_conditions, head_conditions = request.sides
-    job = CompareJob(request.locator, *ends, base_conditions, request.rules, request.timeout, head_conditions)
+    job = CompareJob(
+        request.locator,
+        *ends,
+        base_conditions,
+        request.rules,
+        request.timeout,
+        head_conditions,
+        request.additions_of_sides,
+    )
     plan = request.plan(job.base)
     return job, _only_affected(request, plan, job) if request.affected else plan
 
@@ -122,7 +130,7 @@ def _least_agreement(request: UserRequest, plan: Plan) -> float | None:
 
 
 def _explainer(job: CompareJob, plan: Plan, progress: Progress) -> Explainer:
-    builds = Both(job.locator.build(job.base), job.locator.build(job.head))
+    builds = Both(*job.builds())
     conditions = Both(job.conditions, job.head_conditions or job.conditions)
     return Explainer(builds, conditions, plan.cases, job.locator, job.timeout, progress=progress)
 
@@ -149,10 +157,11 @@ def _only_affected(request: UserRequest, plan: Plan, job: CompareJob) -> Plan:
     ignored = workspace.root.relative_to(repository.path).as_posix() if workspace and inside else None
     found = affected_between(
         repository,
-        repository.resolve(job.base),
-        repository.resolve(job.head),
+        request.locator.commit_of(job.base) or repository.resolve(job.base),
+        request.locator.commit_of(job.head) or repository.resolve(job.head),
         plan.chosen,
         ignored,
         request.locator.recipe,
+        is_of_mxnet=request.locator.revisions.is_of_mxnet,
     )
     return replace(plan, chosen=found.cases, notes=(*plan.notes, *found.notes))

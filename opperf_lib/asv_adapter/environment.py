@@ -24,7 +24,7 @@ class BuildEnvironment(Environment):  # type: ignore[misc]
         self._commit: str | None = None
         variant = tagged_env_vars.get(("nobuild", VARIANT_KEY))
         self.context = next(one for one in Context.current.command.contexts if one.workspace.variant == variant)
-        super().__init__(conf, environment.PYTHON, {}, {})
+        super().__init__(conf, self.context.workspace.additions.minor or environment.PYTHON, {}, {})
 
     @property
     def name(self) -> str:

@@ -3,6 +3,7 @@
 import gc
 import logging
 import traceback
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,10 @@ from opperf_lib.asv_adapter import publishing
 from opperf_lib.asv_adapter.patches import charts, continuous, running, storing, tables  # noqa: F401
 from opperf_lib.asv_adapter.patches.wrapping import wrap
 from opperf_lib.asv_adapter.session import session
+from opperf_lib.builds.packages import pythons
 from opperf_lib.errors import OpperfError, explain
 from opperf_lib.runner.machine import this_machine
-from opperf_lib.workspace import config
+from opperf_lib.workspace import asv_environment, config
 from opperf_lib.workspace.workspace import Workspace
 
 
@@ -54,6 +56,7 @@ def _as_a_gate(run: Any, conf: Any, args: Any) -> Any:
 def _in_workspace(run: Any, conf: Any, args: Any) -> Any:
     try:
         workspace = Workspace.load(Path(args.config or config.FILE_NAME))
+        workspace = _on_the_python_asked_for(workspace, args)
         measures = hasattr(args, "launch_method")
         # One sample of a cold call must not replace real results.
         keeps_results = not (getattr(args, "quick", False) or getattr(args, "dry_run", False))
@@ -71,6 +74,16 @@ def _in_workspace(run: Any, conf: Any, args: Any) -> Any:
     except util.ProcessError as error:
         past_a_failure = "asv cannot go on past a commit that does not build; `opperf bisect` can."
         raise util.UserError(past_a_failure if error.args[0] == "build" else f"{error}\n{error.stderr}") from None
+
+
+def _on_the_python_asked_for(workspace: Workspace, args: Any) -> Workspace:
+    """asv turns `--python 3.12` into the environment `:3.12`."""
+    given = getattr(args, "env_spec", None) or []
+    ours = {spec: spec.partition(":")[2] for spec in given if spec.startswith((":", "opperf:"))}
+    if not (python := asv_environment.one_python(list(ours.values()), "--python")):
+        return workspace
+    args.env_spec = [spec for spec in given if spec not in ours]
+    return replace(workspace, settings=workspace.settings.on(pythons.settled(python, Path())))
 
 
 def _publish(conf: Any, args: Any) -> None:

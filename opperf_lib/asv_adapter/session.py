@@ -13,6 +13,7 @@ from asv.config import Config
 from opperf_lib import catalog
 from opperf_lib.asv_adapter.context import AsvCommand, Context
 from opperf_lib.asv_adapter.environment import VARIANT_KEY
+from opperf_lib.builds import environment
 from opperf_lib.runner.machine import claim_lane_and_spare
 from opperf_lib.workspace import recording
 from opperf_lib.workspace.workspace import Workspace
@@ -44,6 +45,7 @@ def session(
             name if name in repository.names() or not repository.find(f"origin/{name}") else f"origin/{name}"
             for name in conf.branches
         ]
+        conf.pythons = [environment.PYTHON]  # asv would make an environment for each; the settings choose the real one
         conf.matrix = {"env_nobuild": {VARIANT_KEY: [one.variant for one in variants]}}
         command = AsvCommand()
         for variant in variants:

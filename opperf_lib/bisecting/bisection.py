@@ -9,6 +9,7 @@ from pathlib import Path
 
 from opperf_lib import storage
 from opperf_lib.builds import cache
+from opperf_lib.builds.build import Build
 from opperf_lib.builds.git import Commit
 from opperf_lib.builds.locate import Locator
 from opperf_lib.catalog.labels import fingerprint
@@ -72,9 +73,8 @@ def bisect(
 ) -> Bisection:
     commits = _between(locator, good, bad)
     series = [(fingerprint(case), metric) for case, metric in plan.series]
-    search = cache.digest(
-        commits, series, conditions, rules, locator.recipe.options, locator.recipe.series_digest, this_machine()
-    )
+    builds = locator.recipe.options, locator.revisions.series_name, locator.additions.series_suffix
+    search = cache.digest(commits, series, conditions, rules, builds, this_machine())
     saved = cache.root() / "bisections" / search
 
     def judge(base: int, head: int, what: Plan, how: Rules, purpose: str) -> Comparison:
@@ -96,11 +96,11 @@ def bisect(
         halfway = replace(rules, threshold=math.sqrt(worst.worsening) - 1)
     log.info("Following %s, %s, over %d revisions", worst.case, worst.metric, len(commits) - 1)
 
-    def package_at(position: int) -> Path | None:
-        return locator.build_commit(commits[position].hash, commits[position].name).package
+    def package_at(position: int) -> Build:
+        return locator.build_commit(commits[position].hash, commits[position].name).content
 
     # A commit that changes neither the library nor the package has its neighbour's build, and verdict.
-    bad_by_package: dict[Path | None, bool | None] = {package_at(0): False, package_at(-1): True}
+    bad_by_package: dict[Build, bool | None] = {package_at(0): False, package_at(-1): True}
 
     def is_bad(position: int) -> bool | None:
         try:

@@ -1,16 +1,17 @@
 """One importable MXNet, and the command and environment of a process that measures it."""
 
-import importlib.resources
+import importlib.util
 import os
 import platform
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 
 import opperf_lib
 from opperf_lib.builds import cache
+from opperf_lib.builds.packages.needs import Needs, is_mxnet
 from opperf_lib.records import Conditions, Cores
-from opperf_lib.system.variables import SET_BY_THREADS, is_setting
+from opperf_lib.system.variables import CHECKOUT, SET_BY_THREADS, is_setting
 
 # glibc hands memory back to the kernel and faults it in again, by rules that shift with the
 # smallest change of layout. That made backward passes differ twofold between equal builds.
@@ -20,12 +21,41 @@ MALLOC_TUNABLES = ":".join(
 )
 
 
+# They run users' benchmarks, and are lent to every Python. Without pympler asv finds no `mem_` benchmark.
+TOOLS = ("asv_runner", "pympler")
+
+
+def is_a_package_of_the_side(name: str) -> bool:
+    """MXNet is the build itself, and opperf's own tools are the same for every side."""
+    return not (is_mxnet(name) or name.replace("-", "_") in (*TOOLS, "mxnet_opperf"))
+
+
+@dataclass(frozen=True)
+class Application:
+    """One revision of a repository that uses MXNet."""
+
+    tree: Path  # its files
+    paths: tuple[Path, ...]  # where its modules are
+    needs: Needs
+
+
 @dataclass(frozen=True)
 class Build:
     name: str  # as the user would type it
     python: Path
     package: Path | None  # the `mxnet` folder; None where `python` finds its own
     commit: str | None = None
+    _: KW_ONLY
+    needs: Needs = field(default_factory=Needs)  # those that MXNet declares. `Locator` meets them
+    application: Application | None = None
+    site: Path | None = None  # a folder that holds `package` among the packages that it needs
+    added: tuple[str, ...] = ()  # the user's Python and packages, in words
+    about_numpy: str | None = None  # why it has another than the usual one
+
+    @property
+    def content(self) -> "Build":
+        """Two revisions with the same content run the same code."""
+        return replace(self, name="", commit=None)
 
     def command(self, *target: str) -> list[str]:
         """Runs a module or a script, with its arguments, in this build."""
@@ -34,14 +64,15 @@ class Build:
     def search_environment(self) -> dict[str, str]:
         """This process's variables, changed only so that the build and opperf_lib are found."""
         variables = dict(os.environ)
-        paths = [str(self._view())]
+        paths = [self._view(), *(self.application.paths if self.application else ()), self.site]
+        inherited = "" if self.package else variables.get("PYTHONPATH")
+        if self.application:
+            variables[CHECKOUT] = str(self.application.tree)
         if self.package:
             variables["OPPERF_PACKAGE"] = str(self.package)
             variables.pop("PYTHONHOME", None)
             variables.pop("MXNET_LIBRARY_PATH", None)
-        elif inherited := variables.get("PYTHONPATH"):
-            paths.append(inherited)
-        return variables | {"PYTHONPATH": os.pathsep.join(paths)}
+        return variables | {"PYTHONPATH": os.pathsep.join(str(path) for path in (*paths, inherited) if path)}
 
     def environment(self, conditions: Conditions, lanes: Sequence[Cores] = ()) -> dict[str, str]:
         """The process runs on the cores of the first lane, and may move to another while those are slow.
@@ -62,8 +93,8 @@ class Build:
 
     def _view(self) -> Path:
         """A folder of links, so that the process sees these packages and not their neighbours."""
-        targets = {"opperf_lib": Path(opperf_lib.__file__).parent, "mxnet": self.package}
-        targets["pympler"] = Path(str(importlib.resources.files("pympler")))  # without it asv finds no `mem_` benchmark
+        targets = {"opperf_lib": Path(opperf_lib.__file__).parent, "mxnet": None if self.site else self.package}
+        targets |= {name: Path(spec.origin or "").parent for name in TOOLS if (spec := importlib.util.find_spec(name))}
 
         def link(folder: Path) -> None:
             for name, target in targets.items():

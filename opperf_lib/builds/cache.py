@@ -18,7 +18,9 @@ from opperf_lib.system.files import write_whole
 log = logging.getLogger(__name__)
 
 MANIFEST = "manifest.json"
-_ALWAYS_KEPT = 6  # a comparison under way needs its builds, however small the bound
+_ALWAYS_KEPT = 6
+_OF_TWO_SIDES = 12  # entries. A comparison under way needs its own, however small the bound
+_OF_ENVIRONMENTS = ("installations", "checkouts", "applications", "parcels")
 
 
 def root() -> Path:
@@ -91,16 +93,16 @@ def _make(folder: Path, fill: Callable[[Path], None]) -> None:
 
 
 def trim_builds(most_gigabytes: float) -> None:
-    trim(("libraries", "packages", "wheels", "downloads"), most_gigabytes * 1e9)
+    trim(("libraries", "packages", "wheels", "downloads", *_OF_ENVIRONMENTS), most_gigabytes * 1e9, _OF_TWO_SIDES)
 
 
-def trim(kinds: tuple[str, ...], most_bytes: float) -> None:
+def trim(kinds: tuple[str, ...], most_bytes: float, always_kept: int = _ALWAYS_KEPT) -> None:
     """Remove the entries of these kinds that were used longest ago, until the rest fit."""
     manifests = [path for kind in kinds for path in (root() / kind).glob(f"*/{MANIFEST}")]
     kept = 0
     for rank, manifest in enumerate(sorted(manifests, key=lambda path: -path.stat().st_mtime)):
         with contextlib.suppress(OSError, ValueError):
             kept += sum(json.loads(manifest.read_bytes()).values())
-        if kept > most_bytes and rank >= _ALWAYS_KEPT:
+        if kept > most_bytes and rank >= always_kept:
             manifest.unlink()
             shutil.rmtree(manifest.parent, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Puts a commit, with its submodules and nothing else, into the tree that is compiled."""
+"""Puts a commit, with its submodules and nothing else, into a tree in the cache."""
 
 import re
 import shutil
@@ -31,6 +31,10 @@ def _switch(source: Repository, commit: str, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         git("clone", "--quiet", "--shared", "--no-checkout", "--", source.path, folder)
     tree = Repository(folder)
+    alternates = folder / ".git" / "objects" / "info" / "alternates"
+    known = alternates.read_text() if alternates.exists() else ""
+    if source.drafts.is_dir() and str(source.drafts) not in known:
+        alternates.write_text(f"{known}{source.drafts}\n")
     if not tree.find(commit):
         tree.run("fetch", "--quiet", "--update-shallow", source.path, commit)
     # Relative submodule addresses count from the address that the user cloned.

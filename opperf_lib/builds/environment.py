@@ -1,4 +1,4 @@
-"""The Python environment that builds are measured in, and installs into it by pip."""
+"""The usual environment, in which a build that needs no other is measured, and installs by pip."""
 
 import platform
 import re
@@ -12,8 +12,10 @@ from opperf_lib.builds import cache, tools
 from opperf_lib.errors import CannotMeasure
 
 PYTHON = "3.11"
-# numpy 1.24 breaks MXNet's import. asv_runner is exact because private parts of it are replaced.
-_REQUIREMENTS = ("numpy==1.23.5", "requests", "graphviz<0.9", "asv_runner==0.3.2")
+NUMPY = "1.23.5"  # 1.24 breaks MXNet's import
+# asv_runner is exact because private parts of it are replaced.
+_REQUIREMENTS = (f"numpy=={NUMPY}", "requests", "graphviz<0.9", "asv_runner==0.3.2")
+_ABOUT_THE_INDEX = "Check the network and pip's index settings (`pip config list`)."
 _OTHER_VERSIONS = re.compile(r"from versions: \d")
 
 
@@ -26,20 +28,27 @@ def measuring_python() -> Path:
     return python
 
 
-def pip(python: Path, arguments: list[str | Path], purpose: str) -> None:
+def pip_command(python: Path, arguments: list[str | Path]) -> list[str | Path]:
     """pip, not uv, because it obeys the user's index, proxy and certificate settings."""
     quiet = ["--disable-pip-version-check", "--no-input", "--retries", "2"]
-    advice = "Check the network and pip's index settings (`pip config list`)."
-    _run([sys.executable, "-m", "pip", "--python", python, *quiet, *arguments], purpose, advice)
+    return [sys.executable, "-m", "pip", "--python", python, *quiet, *arguments]
 
 
-def install_alone(python: Path, requirement: str | Path, folder: Path, purpose: str) -> None:
-    """Dependencies are left out, since each MXNet wheel declares a range of numpy that it does not run with."""
-    pip(
-        python,
-        ["install", "--no-deps", "--only-binary", ":all:", "--compile", "--target", folder, requirement],
-        purpose,
-    )
+def pip(python: Path, arguments: list[str | Path], purpose: str) -> None:
+    _run(pip_command(python, arguments), purpose, _ABOUT_THE_INDEX)
+
+
+def install_alone(python: Path, requirement: str | Path, folder: Path, purpose: str, *options: str) -> None:
+    """Dependencies are left out, since the releases declare a range of numpy that they do not run with."""
+    arguments: list[str | Path] = ["install", "--no-deps", "--only-binary", ":all:", "--compile", *options]
+    advice = "pip refuses this wheel:" if isinstance(requirement, Path) else _ABOUT_THE_INDEX
+    _run(pip_command(python, [*arguments, "--target", folder, requirement]), purpose, advice)
+
+
+def as_for(version: str) -> list[str]:
+    """pip's options to take a wheel as a Python such as 3.12 would, which need not be at hand."""
+    abi = f"cp{version.replace('.', '')}"
+    return [] if version == PYTHON else ["--python-version", f"{version}.99", "--abi", abi]
 
 
 def _create(folder: Path) -> None:

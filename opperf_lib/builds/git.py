@@ -1,5 +1,6 @@
 """Reads a git repository. Nothing here writes to a user's own checkout."""
 
+import json
 import logging
 import os
 import re
@@ -89,8 +90,22 @@ class Repository:
         """Sent to another host, it is opened anew there, with that host's own mirror."""
         return Repository.open, (self.url or str(self.path),)
 
+    @property
+    def drafts(self) -> Path:
+        """Objects that count as the repository's own, and lie in the cache: those of its working tree."""
+        return cache.root() / "drafts" / cache.digest(self.path)
+
+    @staticmethod
+    def quoted(objects: Path) -> str:
+        """git takes a list of such folders, so a colon in one would split it."""
+        return json.dumps(str(objects), ensure_ascii=False)
+
+    def output(self, *arguments: str | Path, input: bytes = b"") -> bytes:
+        drafts = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": self.quoted(self.drafts)} if self.drafts.is_dir() else {}
+        return git("-C", self.path, *arguments, input=input, env=drafts)
+
     def run(self, *arguments: str | Path) -> str:
-        return git("-C", self.path, *arguments).decode(errors="replace").rstrip("\n")
+        return self.output(*arguments).decode(errors="replace").rstrip("\n")
 
     def find(self, revision: str) -> str | None:
         """A clone has most branches only under origin/, so that is tried as well."""
@@ -150,12 +165,12 @@ class Repository:
         rows = (row.partition("\t") for row in self.run("ls-tree", "-r", "-z", commit).split("\0") if row)
         return {path: description for description, _, path in rows}
 
-    def read_tree(self, commit: str, folder: str) -> dict[str, str]:
-        """The text of every file under `folder`, in one call."""
-        listing = self.run("ls-tree", "-r", "-z", commit, "--", folder).split("\0")
+    def read_tree(self, commit: str, folder: str, *others: str) -> dict[str, str]:
+        """The text of every file at or under these paths, in one call."""
+        listing = self.run("ls-tree", "-r", "-z", commit, "--", folder, *others).split("\0")
         rows = [row.split(maxsplit=3) for row in listing if row]
         blobs = {path: blob for _, kind, blob, path in rows if kind == "blob"}
-        data = git("-C", self.path, "cat-file", "--batch", input="\n".join(blobs.values()).encode())
+        data = self.output("cat-file", "--batch", input="\n".join(blobs.values()).encode())
         texts, at = {}, 0
         for path in blobs:
             start = data.index(b"\n", at) + 1

@@ -1,6 +1,7 @@
 """Takes a compiled library out of its build tree, and checks that it is what was asked for."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from importlib import metadata
 from pathlib import Path
 
+from opperf_lib.builds.build import Build
 from opperf_lib.errors import BuildFailed, BuildPostponed, CannotMeasure
 
 NAME = "libmxnet.so"
@@ -24,6 +26,8 @@ import ctypes, json, os, sys
 class Feature(ctypes.Structure):
     _fields_ = [("name", ctypes.c_char_p), ("enabled", ctypes.c_bool)]
 
+if sys.argv[3:]:
+    import mxnet  # which may first load what the library needs
 library = ctypes.CDLL(sys.argv[1])
 if hasattr(library, "MXLibInfoFeatures"):
     table, count = ctypes.POINTER(Feature)(), ctypes.c_size_t()
@@ -54,14 +58,37 @@ def collect(library: Path, companions: Iterable[Path], work: Path, target: Path)
         for copy in target.iterdir():
             if not copy.is_symlink():
                 _search_own_folder(copy, work)
-    if missing := _out_of_reach(target / NAME, work):
-        raise BuildPostponed(f"the library needs {' and '.join(missing)}, which this machine cannot find.")
+
+
+def built_outside(package: Path) -> bool:
+    """Whether this is the package of a checkout whose library lies where make or CMake put it."""
+    return any((package.parent.parent / folder / NAME).exists() for folder in ("lib", "build"))
 
 
 def record_features(folder: Path, name: str) -> None:
-    command: list[str | Path] = [sys.executable, "-I", "-c", _READ_FEATURES, folder / NAME, folder / _FEATURES_FILE]
+    """A library that does not load alone is asked again by `record_in_place`."""
+    _record([sys.executable, "-I", "-c", _READ_FEATURES, folder / NAME, folder / _FEATURES_FILE], folder, name)
+
+
+def has_loaded(folder: Path) -> bool:
+    return bool(json.loads((folder / _FEATURES_FILE).read_bytes()))
+
+
+def record_in_place(build: Build, folder: Path) -> None:
+    """Loads the library where it will run, beside its package and its dependencies."""
+    library = (build.package or Path()) / NAME
+    command: list[str | Path] = [build.python, "-P", "-c", _READ_FEATURES, library, folder / _FEATURES_FILE, "in place"]
+    _record(command, folder, build.name, build.search_environment())
+    if not has_loaded(folder) and (missing := [name for name, file in _loaded_by(library).items() if not file]):
+        raise BuildPostponed(
+            f"the library needs {' and '.join(missing)}, which this machine cannot find. Install it or, "
+            'if a Python package holds it, add that with --with, or under "packages" in asv.conf.json.'
+        )
+
+
+def _record(command: list[str | Path], folder: Path, name: str, env: Mapping[str, str] = os.environ) -> None:
     try:
-        done = subprocess.run(command, capture_output=True, timeout=_LOAD_SECONDS, check=False)
+        done = subprocess.run(command, capture_output=True, timeout=_LOAD_SECONDS, env=env, check=False)
     except subprocess.TimeoutExpired:
         raise BuildPostponed(f"the library of {name} did not load within {_LOAD_SECONDS} seconds.") from None
     if done.returncode < 0:
@@ -95,10 +122,12 @@ def _search_own_folder(library: Path, work: Path) -> None:
     [patchelf] = (file.locate() for file in metadata.files("patchelf") or () if file.name == "patchelf")
     places = _output(str(patchelf), "--print-rpath", library).strip().split(":")
     kept = [
-        place for place in places if place.startswith("/") and not Path(place).resolve().is_relative_to(work.resolve())
+        place
+        for place in places
+        if "ORIGIN" in place or (place.startswith("/") and not Path(place).resolve().is_relative_to(work.resolve()))
     ]
     library.chmod(0o755)
-    _output(str(patchelf), "--force-rpath", "--set-rpath", ":".join(["$ORIGIN", *kept]), library)
+    _output(str(patchelf), "--force-rpath", "--set-rpath", ":".join(dict.fromkeys(["$ORIGIN", *kept])), library)
 
 
 def _output(*command: str | Path) -> str:

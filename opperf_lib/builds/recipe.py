@@ -29,8 +29,9 @@ _DEFAULTS = {
     ),
 }
 _SYNONYMS = {"USE_ONEDNN": "USE_MKLDNN", "USE_MKLDNN": "USE_ONEDNN", "BLAS": "USE_BLAS", "USE_BLAS": "BLAS"}
+_POLICY = "CMAKE_POLICY_VERSION_MINIMUM"
 _PLUMBING = {
-    "CMAKE_POLICY_VERSION_MINIMUM": "3.5",  # CMake 4 refuses older projects without it
+    _POLICY: "3.5",  # CMake 4 refuses older projects without it
     # The library leaves the build folder, so it must find its companions beside itself.
     "CMAKE_BUILD_WITH_INSTALL_RPATH": "ON",
     "CMAKE_INSTALL_RPATH": "$ORIGIN",
@@ -184,6 +185,8 @@ def compile_variables(tree: Path | None = None) -> dict[str, str]:
         "LC_ALL": "C.UTF-8",  # a failure's cause is read from the log
         "LANGUAGE": "",
     }
+    if tree:  # the nested try_compile of 1.x's OpenMP sees it only as a variable
+        variables[_POLICY] = os.environ.get(_POLICY) or _PLUMBING[_POLICY]
     if tree and any((tree / "3rdparty" / name).is_dir() for name in ("onednn", "mkldnn", "intgemm")):
         variables["CXXFLAGS"] = f"{os.environ.get('CXXFLAGS', '')} {_FLAGS_FOR_ONEDNN}".strip()
     return variables

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from opperf_lib.builds.recipe import Recipe
 
+PACKAGE = "python/mxnet"
+
 _PROSE = re.compile(
     r".*\.(md|rst|ipynb)|(LICENSE|NOTICE|DISCLAIMER|CODEOWNERS|KEYS|README|NEWS)[^/]*|\.gitignore|\.gitlab-ci\.yml"
 )
@@ -31,6 +33,20 @@ def cannot_matter(path: str, recipe: Recipe) -> bool:
 def is_of_workspace(path: str, folder: str) -> bool:
     """Whether it is one of the files that opperf itself reads in the workspace `folder`."""
     return path.startswith(f"{folder}/") and bool(_OF_A_WORKSPACE.fullmatch(path.removeprefix(f"{folder}/")))
+
+
+def application_inputs(paths: Iterable[str]) -> list[str]:
+    """The files of an application's commit, but for the results that a workspace in it has stored."""
+    listed = list(paths)
+    workspaces = (path.removesuffix("asv.conf.json") for path in listed if path.rpartition("/")[2] == "asv.conf.json")
+    results = tuple(f"{folder}results/" for folder in workspaces)
+    return [path for path in listed if not path.startswith(results)]
+
+
+def cannot_matter_to_application(path: str) -> bool:
+    """Prose deeper in the tree may be data that the application reads."""
+    folder, slash, _ = path.partition("/")
+    return folder == ".github" or (bool(_PROSE.fullmatch(path)) and (not slash or folder in ("doc", "docs")))
 
 
 def library_inputs(paths: Iterable[str], recipe: Recipe) -> list[str]:

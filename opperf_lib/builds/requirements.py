@@ -11,8 +11,11 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from opperf_lib.builds import cache, environment, wheels
 from opperf_lib.builds.build import Build
-from opperf_lib.errors import BadInput
+from opperf_lib.builds.packages import pythons, resolving
+from opperf_lib.errors import BadInput, CannotMeasure
 
+_PYTHONS_TO_TRY = 4
+_UNANSWERED = re.compile("Retrying|HTTP error")
 _BARE_NAME = re.compile(r"mxnet([-_][a-z][a-z0-9]*)?")
 _WHEEL_ADDRESS = re.compile(r"(https?|file)://\S+\.whl(#\S*)?")
 
@@ -39,19 +42,20 @@ def is_address(word: str) -> bool:
     return bool(_WHEEL_ADDRESS.fullmatch(word) or Requirement(word).url)
 
 
-def download(word: str) -> Path:
-    """The wheel that pip chooses. Unless it is pinned, each run asks pip again."""
+def download(word: str, python: str | None = None) -> Path:
+    """The wheel that pip chooses, for a Python such as 3.12. Unless it is pinned, each run asks pip again."""
     if not is_pinned(word):
-        return _download_anew(word, cache.root())
-    return _wheel_in(cache.entry("downloads", cache.digest(word, None), functools.partial(_fetch, word)), word)
+        return _download_anew(word, cache.root(), python)
+    fetch = functools.partial(_fetch, word, python=python)
+    return _wheel_in(cache.entry("downloads", cache.digest(word, python), fetch), word)
 
 
 @functools.cache
-def _download_anew(word: str, root: Path) -> Path:
+def _download_anew(word: str, root: Path, python: str | None) -> Path:
     """The wheel is kept by its content, so that the cache holds one copy however often it is fetched."""
     root.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=root) as scratch:
-        _fetch(word, Path(scratch))
+        _fetch(word, Path(scratch), python)
         fetched = _wheel_in(Path(scratch), word)
         with fetched.open("rb") as stream:
             key = cache.digest(fetched.name, hashlib.file_digest(stream, "sha256").hexdigest())
@@ -62,10 +66,19 @@ def _download_anew(word: str, root: Path) -> Path:
         return cache.entry("downloads", key, keep) / fetched.name
 
 
-def _fetch(word: str, folder: Path) -> None:
+def _fetch(word: str, folder: Path, python: str | None) -> None:
+    """Where no Python is asked for, it takes the wheel of the earliest that has one."""
     cache.log.info("Fetching %s", word)
     options: list[str | Path] = ["--no-deps", "--only-binary", ":all:", "--dest", folder]
-    environment.pip(environment.measuring_python(), ["download", *options, word], f"fetch {word}")
+    refusals = []
+    for version in [python] if python else pythons.usable_in("")[:_PYTHONS_TO_TRY]:
+        arguments = ["download", *options, *environment.as_for(version), word]
+        if not (said := resolving.pip_refusal(environment.measuring_python(), arguments)):
+            return
+        refusals.append(said)
+        if _UNANSWERED.search(said):
+            break
+    raise CannotMeasure(f"could not fetch {word}. {resolving.advice_on(refusals[0])}")
 
 
 def _wheel_in(folder: Path, word: str) -> Path:
@@ -74,8 +87,8 @@ def _wheel_in(folder: Path, word: str) -> Path:
     raise BadInput(f"{word} gives no wheel for this machine.")
 
 
-def requirement_build(word: str) -> Build:
-    path = download(word)
+def requirement_build(word: str, python: str | None = None) -> Build:
+    path = download(word, python)
     try:
         return wheels.installed_build(wheels.read_wheel(path), path, word)
     except BadInput as error:

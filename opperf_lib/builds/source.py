@@ -10,13 +10,14 @@ from pathlib import Path
 from opperf_lib.builds import cache, environment, failures, library, recipe, relevance, tools
 from opperf_lib.builds.build import Build
 from opperf_lib.builds.checkout import check_out
-from opperf_lib.builds.git import Repository, git
+from opperf_lib.builds.git import Repository
+from opperf_lib.builds.packages import declared
 from opperf_lib.builds.recipe import Recipe
 from opperf_lib.errors import BuildFailed
 
 log = logging.getLogger(__name__)
 
-_PACKAGE = "python/mxnet"
+_PACKAGE = relevance.PACKAGE
 
 
 def source_build(repository: Repository, commit: str, how: Recipe, name: str | None = None) -> Build:
@@ -27,9 +28,20 @@ def source_build(repository: Repository, commit: str, how: Recipe, name: str | N
     python, compiled = environment.measuring_python(), _library_folder(repository, commit, how, name)
     library.check_features(compiled, how.features, name)
     assemble = functools.partial(_assemble, repository, commit, compiled, python)
-    return Build(
-        name, python, cache.entry("packages", cache.digest(package_tree, compiled), assemble) / "mxnet", commit
-    )
+    package = cache.entry("packages", cache.digest(package_tree, compiled), assemble) / "mxnet"
+    texts = repository.read_tree(commit, *(f"python/{file}" for file in declared.PROJECT_FILES))
+    needs = declared.in_sources({path.removeprefix("python/"): text for path, text in texts.items()})
+    return Build(name, python, package, commit, needs=needs)
+
+
+def check_in_place(build: Build, how: Recipe) -> None:
+    """A library that needs one from a Python package could not be checked when it was compiled."""
+    file = (build.package or Path()) / library.NAME
+    if not library.has_loaded(file.resolve().parent):
+        record = functools.partial(library.record_in_place, build)
+        library.check_features(
+            cache.entry("trials", cache.digest(file, build.python), record), how.features, build.name
+        )
 
 
 def _library_folder(repository: Repository, commit: str, how: Recipe, name: str) -> Path:
@@ -68,15 +80,17 @@ def _compile(repository: Repository, commit: str, how: Recipe, name: str, failur
             print(failures.NO_LIBRARY, " or ".join(map(str, places)), file=stream)
         failures.fail(name, failure_key, build_log)
     companions = made.parent.glob("lib*.so*") if how.command else build.rglob("lib*.so*")
-    library.collect(made, sorted(companions, key=lambda path: len(path.parts)), work, target)
+    of_package = sorted((tree / _PACKAGE).rglob("lib*.so*"))
+    library.collect(made, [*sorted(companions, key=lambda path: len(path.parts)), *of_package], work, target)
     library.record_features(target, name)
 
 
 def _assemble(repository: Repository, commit: str, compiled: Path, python: Path, target: Path) -> None:
     """The package looks for its library in its own folder, where setup.py does not put it."""
     package = target / "mxnet"
-    with tarfile.open(fileobj=io.BytesIO(git("-C", repository.path, "archive", f"{commit}:{_PACKAGE}"))) as archive:
-        archive.extractall(package, members=[member for member in archive if member.isfile()], filter="data")
+    with tarfile.open(fileobj=io.BytesIO(repository.output("archive", f"{commit}:{_PACKAGE}"))) as archive:
+        beside = [member for member in archive if member.isfile() or (member.issym() and "/" not in member.linkname)]
+        archive.extractall(package, members=beside, filter="data")
     for file in compiled.glob("*.so*"):
         (package / file.name).unlink(missing_ok=True)
         (package / file.name).symlink_to(file)

@@ -34,7 +34,7 @@ def open_wheel(path: Path) -> Iterator[zipfile.ZipFile]:
             raise BadInput(f"{path}: it holds {len(members):,} files, past the limit of {MOST_FILES:,}.")
         _check(path, "unpacked, it", sum(member.file_size for member in members), MOST_BYTES)
         for member in members:
-            if member.filename == COMMIT_FILE or member.filename.partition("/")[0].endswith(".dist-info"):
+            if member.filename.endswith(COMMIT_FILE) or member.filename.partition("/")[0].endswith(".dist-info"):
                 _check(path, f"its {member.filename}", member.file_size, MOST_RECORD_BYTES)
         yield archive
 

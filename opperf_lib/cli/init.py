@@ -6,18 +6,22 @@ from pathlib import Path
 
 import click
 
-from opperf_lib.api.keywords import OfRepository
+from opperf_lib.api.keywords import OfEnvironment, OfRepository
 from opperf_lib.cli import options
 from opperf_lib.errors import BadInput
 from opperf_lib.report import progress
-from opperf_lib.scaffolding import scaffold, updating, workflows
+from opperf_lib.scaffolding import renewing, scaffold, updating, workflows
 from opperf_lib.workspace import config
-from opperf_lib.workspace.workspace import Workspace
+from opperf_lib.workspace.workspace import RENEWAL_FILE
 
 _PAGES = 'commit these files, and in the repository\'s settings set the source of Pages to "GitHub Actions".'
 _ABOUT_SCHEDULES = (
     "In a fork, GitHub starts scheduled workflows disabled: enable them on the Actions tab. "
     "In a public repository it disables them again after 60 days without activity."
+)
+_ABOUT_CASES = (
+    "It is an application, so say what to measure: write an asv class in {folder}/benchmarks, "
+    'or list "models" or "scripts" in {folder}/asv.conf.json.'
 )
 _ABOUT_MEMORY = (
     "One of MXNet's files needs 11 GB to compile, and the hosted runners of a private repository have 7 or 8. "
@@ -32,11 +36,12 @@ _ABOUT_MEMORY = (
 @click.option(
     "--requirements", metavar="FILE", type=click.Path(path_type=Path), help="Track the pip requirements in this file."
 )
-@options.of(OfRepository)
+@options.of(OfRepository, OfEnvironment)
 @click.option("--branch", metavar="NAME", help="Default: the remote's default branch, else the current one.")
-@click.option("--github", is_flag=True, help="Run in your fork: track it, and write its workflows too.")
+@click.option("--github", is_flag=True, help="Run in your clone: track it, and write its workflows too.")
 @click.option("--runner", metavar="LABEL", help=f"Where the workflows run. Default: {workflows.DEFAULT_RUNNER}.")
 @click.option("--update", is_flag=True, help="Refresh the generated files of a workspace, and keep your edits.")
+@click.option("--renew-packages", is_flag=True, help="With --update: resolve unpinned packages again.")
 def init_command(
     folder: Path,
     repo: str | None,
@@ -47,16 +52,24 @@ def init_command(
     flavour: str | None = None,
     requirements: Path | None = None,
     update: bool = False,
+    mxnet: str | None = None,
+    python: str | None = None,
+    with_: tuple[str, ...] = (),
+    renew_packages: bool = False,
 ) -> int:
     """Make a workspace.
 
     It tracks MXNet's releases; with --wheels or --requirements, builds that exist already; with
-    --repo or --github, commits built from source.
+    --repo or --github, the commits of a fork or of an application.
     """
     if update:
-        if repo or branch or flavour or requirements:
-            raise BadInput("--update keeps what a workspace tracks, and takes only --runner and --wheels.")
-        return _update(folder, runner, wheels)
+        if repo or branch or flavour or requirements or mxnet or python or with_:
+            raise BadInput(
+                "--update keeps what a workspace tracks, and takes only --runner, --wheels and --renew-packages."
+            )
+        return _update(folder, runner, wheels, renew_packages=renew_packages)
+    if renew_packages:
+        raise BadInput("--renew-packages is for a workspace that exists, so it needs --update.")
     runner = workflows.DEFAULT_RUNNER if runner is None else runner
     with progress.shown():
         written = scaffold.init(
@@ -68,28 +81,33 @@ def init_command(
             wheels=wheels,
             flavour=flavour,
             requirements=requirements,
+            chosen=scaffold.Chosen(mxnet, python, with_),
         )
     for path in written:
         click.echo(f"Wrote {os.path.relpath(path)}")
-    tracked = Workspace.load(folder / config.FILE_NAME).branch
+    settings = config.read(folder / config.FILE_NAME)
+    tracked, is_application = settings["branches"][0], settings["opperf"]["suite"] is None
     if wheels:
         click.echo(f"It tracks the wheels of {tracked} in {wheels}.")
     elif (repo or github) and not requirements:
         click.echo(f"It tracks the branch {tracked}.")
+    if is_application:
+        click.echo(_ABOUT_CASES.format(folder=os.path.relpath(folder)))
     if not github:
         click.echo(f"Next: cd {shlex.quote(str(folder))} && opperf track")
     elif wheels:
         click.echo(f"Next: {_PAGES} Then call {workflows.OF_WHEELS} from your own workflow, as its first lines show.")
     else:
         click.echo(f"Next: {_PAGES}\n{_ABOUT_SCHEDULES}")
-        if runner == workflows.DEFAULT_RUNNER:
+        if runner == workflows.DEFAULT_RUNNER and not is_application:
             click.echo(_ABOUT_MEMORY)
     return 0
 
 
-def _update(folder: Path, runner: str | None, wheels: Path | None) -> int:
+def _update(folder: Path, runner: str | None, wheels: Path | None, *, renew_packages: bool) -> int:
     with progress.shown():
         done = updating.update(folder, runner=runner, wheels=wheels)
+        renewed = renewing.renew(folder.resolve()) if renew_packages else []
     for path in done.written:
         click.echo(f"Updated {os.path.relpath(path)}")
     for path, merge in done.unmerged.items():
@@ -97,6 +115,10 @@ def _update(folder: Path, runner: str | None, wheels: Path | None) -> int:
             f"Left {os.path.relpath(path)} as it is: your edits and the update change the same lines. "
             f"Settle the marked places in {merge.name}, and rename it to {path.name}."
         )
-    if not (done.written or done.unmerged):
+    if renewed:
+        click.echo(
+            f"Renewed {', '.join(renewed)}. New series start from here; commit {RENEWAL_FILE} with the workspace."
+        )
+    if not (done.written or done.unmerged or renewed):
         click.echo("Everything is up to date.")
     return int(bool(done.unmerged))

@@ -5,13 +5,13 @@ from typing import Any
 import click
 
 from opperf_lib import api
-from opperf_lib.api.keywords import Measuring, OfCases, OfRepository
+from opperf_lib.api.keywords import Measuring, OfCases, OfEnvironment, OfRepository
 from opperf_lib.cli import options
 from opperf_lib.cli.destination import Destination
 
 
 @click.command("list")
-@options.of(OfCases, OfRepository)
+@options.of(OfCases, OfRepository, OfEnvironment)
 @click.option("--build", metavar="BUILD", help="The build that infers a model's shapes.")
 @options.reports("toml")
 def list_command(build: str | None, **given: Any) -> None:
@@ -21,7 +21,7 @@ def list_command(build: str | None, **given: Any) -> None:
 
 @click.command("coverage")
 @click.argument("build", required=False)
-@options.of(OfRepository)
+@options.of(OfRepository, OfEnvironment)
 @options.reports()
 def coverage_command(build: str | None, **given: Any) -> None:
     """Check a build's operators against the catalogue."""

@@ -3,6 +3,7 @@
 import typing
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from keyword import iskeyword
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -47,6 +48,7 @@ def _options_in(source: Any) -> Iterator[Callable[[Function], Function]]:
     defaults = {} if typing.is_typeddict(source) else source.__kwdefaults__
     for keyword, hint in source.__annotations__.items():
         side, _, shared = keyword.partition("_")
+        shared += "_" if iskeyword(shared) else ""
         if option := _declared(hint):
             yield _option(keyword, option, defaults.get(keyword))
         elif side in ("base", "head") and shared and (option := _declared(Comparing.__annotations__[shared])):

@@ -1,5 +1,6 @@
 """The result of comparing two sides, as plain data."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -107,6 +108,16 @@ class Comparison(ReportHeader):
             threads=side.threads or self.threads,
             env=tuple(side.variables.items()),
         )
+
+    @property
+    def other_packages(self) -> dict[str, tuple[str | None, str | None]]:
+        """The versions of the Python and packages in which the sides differ. Those that the user named come first."""
+        if not (self.base.python and self.head.python):
+            return {}
+        before, after = ({"Python": side.python, **side.packages} for side in (self.base, self.head))
+        named = re.findall(r"[a-z0-9-]+", " ".join(self.base.added + self.head.added).lower().replace("_", "-"))
+        names = sorted(before | after, key=lambda name: (name != "Python", name not in named, name))
+        return {name: (before.get(name), after.get(name)) for name in names if before.get(name) != after.get(name)}
 
     @property
     def without_leads(self) -> Self:

@@ -12,7 +12,7 @@ from opperf_lib.explain.both import Both
 from opperf_lib.protocol.probes import KernelTrace
 from opperf_lib.wording import some
 
-NONE, NOT_FOUND = "-", "none found"
+NONE, NOT_FOUND, ABSENT = "-", "none found", "not installed"
 PRIMITIVES = "oneDNN primitives of one side only"
 
 
@@ -23,6 +23,11 @@ def of_settings(comparison: Comparison) -> Iterator[Difference]:
     before, after = dict(base.variables), dict(head.variables)
     values |= {name: (before.get(name, "unset"), after.get(name, "unset")) for name in sorted(before | after)}
     return (Difference(name, *pair) for name, pair in values.items() if pair[0] != pair[1])
+
+
+def of_packages(comparison: Comparison) -> Iterator[Difference]:
+    for name, (before, after) in comparison.other_packages.items():
+        yield Difference(name, before or ABSENT, after or ABSENT)
 
 
 def of_features(comparison: Comparison) -> Iterator[Difference]:
@@ -49,7 +54,9 @@ def of_sources(locator: Locator | None, builds: Both[Build], case: Case) -> Affe
     repository, (base, head) = locator and locator.sources, (build.commit for build in builds)
     if not (locator and repository and base and head and repository.find(base) and repository.find(head)):
         return None
-    return affected_between(repository, base, head, [case], recipe=locator.recipe)
+    return affected_between(
+        repository, base, head, [case], recipe=locator.recipe, is_of_mxnet=locator.revisions.is_of_mxnet
+    )
 
 
 def _of_sets(what: str, before: set[str], after: set[str]) -> Iterator[Difference]:

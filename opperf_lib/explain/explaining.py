@@ -81,12 +81,13 @@ class Explainer:
     def _explain(self, probed: ProbedSides, comparison: Comparison, result: Result) -> Explanation:
         case = next(case for case in self.cases if case.label == result.case)
         settings, total = tuple(differences.of_settings(comparison)), _total(result)
+        packages = tuple(differences.of_packages(comparison))
         sources = differences.of_sources(self.locator, self.builds, case)
         found = Explanation(
             case=result.case,
             metric=result.metric,
             total=total,
-            differences=(*settings, *differences.of_features(comparison)),
+            differences=(*settings, *packages, *differences.of_features(comparison)),
             changed_files=sources.reaching[:_MOST_FILES] if sources else (),
             shared_files=sources.shared[:_MOST_FILES] if sources else (),
         )
@@ -98,7 +99,7 @@ class Explainer:
             found = self._gather(Gathering(probed, case, found, total, callgrind=self.callgrind))
         if result.verdict in _WITHOUT_A_CHANGE:
             return summary.unconfirmed(found, _WITHOUT_A_CHANGE[result.verdict])
-        return summary.summarized(found, settings if self.builds.base == self.builds.head else ())
+        return summary.summarized(found, settings if self.builds.base == self.builds.head else (), packages)
 
     def _gather(self, gathering: Gathering) -> Explanation:
         steps = gathering.steps()

@@ -37,10 +37,15 @@ class Lead:
 Statement = tuple[Cause, str]
 
 
-def summarized(explanation: Explanation, settings: Sequence[Difference] = ()) -> Explanation:
+def summarized(
+    explanation: Explanation, settings: Sequence[Difference] = (), packages: Sequence[Difference] = ()
+) -> Explanation:
     """Sums up a confirmed change. `settings` are those that differ between sides that are the same build."""
     words = _Words(explanation)
     closing = next(iter([*words.of_instructions(), *words.of_context(settings)]), None)
+    if packages:
+        listed = wording.some(f"{one.what} ({one.base} to {one.head})" for one in packages)
+        closing = f"The sides' environments differ in {listed}."
     statements = list(words.precise()) or list(words.broad())[:1]
     statements = statements[: _MOST_SENTENCES - bool(closing)]
     sentences = [sentence for _, sentence in statements] or [words.of_little()]

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import gc
+import sys
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
@@ -30,6 +31,7 @@ from opperf_lib.measure.workload import NOTHING_TO_TIME, Pass, Workload
 from opperf_lib.protocol import answers, messages
 from opperf_lib.records import Conditions, NoResult, Status
 from opperf_lib.released import messages as released
+from opperf_lib.system.distributions import distributions_in
 
 
 class Responder:
@@ -88,7 +90,7 @@ class Responder:
             case messages.Identify(with_fingerprint):
                 fingerprint = placement.fingerprint() if with_fingerprint else None
                 about = mx.__version__, registry.features(), registry.commit(), registry.count_gpus()
-                return messages.Identity(*about, fingerprint)
+                return messages.Identity(*about, fingerprint, sys.version.split()[0], distributions_in(sys.path))
             case messages.ListOperators():
                 return registry.operators_of_all_namespaces()
             case messages.FindGaps(cases, conditions):

@@ -23,6 +23,8 @@ class Identity:
     commit: str | None
     gpus: int
     fingerprint: str | None = None
+    python: str | None = None
+    packages: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True)

@@ -35,21 +35,35 @@ def interval(ends: tuple[float, float] | None) -> str:
 def build(info: BuildInfo) -> str:
     details = [f"MXNet {info.version}"] if info.version not in ("", info.name) else []
     details += [f"commit {info.commit[:8]}"] if info.commit and not info.commit.startswith(info.name) else []
+    details += [f"with {some(info.added)}"] if info.added else []
     return f"{info.name} ({', '.join(details)})" if details else info.name
 
 
 def side_names(comparison: Comparison) -> tuple[str, str]:
     """Each build's name, with the settings that set its side apart."""
     base, head = comparison.sides
-    return _side_name(comparison.base, base, head), _side_name(comparison.head, head, base)
+    before, after = _packages_apart(comparison)
+    return _side_name(comparison.base, base, head, before), _side_name(comparison.head, head, base, after)
 
 
-def _side_name(info: BuildInfo, own: Conditions, other: Conditions) -> str:
+def _packages_apart(comparison: Comparison) -> tuple[list[str], list[str]]:
+    """Where the versions agree, as those of two wheels of one package may, the user's own words tell them apart."""
+    if differing := comparison.other_packages:
+        return (
+            [f"{name} {version}" for name, (version, _) in differing.items() if version],
+            [f"{name} {version}" for name, (_, version) in differing.items() if version],
+        )
+    before, after = comparison.base.added, comparison.head.added
+    return [word for word in before if word not in after], [word for word in after if word not in before]
+
+
+def _side_name(info: BuildInfo, own: Conditions, other: Conditions, packages: list[str]) -> str:
     words = {"device": own.device, "dtype": own.dtype, "threads": counted(own.threads, "thread")}
     apart = [words[name] for name in _OF_A_SIDE if getattr(own, name) != getattr(other, name)]
     apart += [f"{name}={value}" for name, value in own.variables if (name, value) not in other.variables]
     apart = [info.model, *apart] if info.model else apart
-    return f"{info.name} ({some(apart)})" if apart else info.name
+    name = "the working tree" if info.commit and info.name in (".", "..", "./", "../") else info.name
+    return f"{name} ({some([*apart, *packages], 3 if packages else 4)})" if apart or packages else name
 
 
 def conditions(side: Conditions) -> str:

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Self, cast
 
-from opperf_lib.builds.build import Build
+from opperf_lib.builds.build import Build, is_a_package_of_the_side
 from opperf_lib.catalog.case import LARGE_ELEMENTS, Case
 from opperf_lib.errors import CannotMeasure
 from opperf_lib.meters.meter import Sampling
@@ -83,6 +83,9 @@ class WorkerPool:
             threads=self.conditions.threads,
             variables=dict(self.conditions.variables),
             fingerprint=identity.fingerprint,
+            python=identity.python,
+            packages={name: at for name, at in (identity.packages or {}).items() if is_a_package_of_the_side(name)},
+            added=self.build.added,
         )
 
     def prepare_to_read(self, metrics: Sequence[Metric]) -> None:

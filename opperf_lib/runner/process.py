@@ -11,6 +11,7 @@ from multiprocessing.reduction import send_handle
 from typing import Self, cast
 
 from opperf_lib.builds.build import Build
+from opperf_lib.builds.packages import advice
 from opperf_lib.errors import BuildFailed, BuildPostponed
 from opperf_lib.protocol.messages import Answer, Request
 from opperf_lib.records import Conditions, Cores, NoResult, Reason, Status
@@ -70,7 +71,9 @@ class Worker:
                 why = self._process.last_words(_PYTHON_ERROR)
                 if _NO_LIBRARY in why:
                     why = "it has no libmxnet.so. Build it first, or give a revision and --repo to have it built."
-                raise BuildFailed(f"cannot import MXNet from {self.build.name}: {why}") from None
+                raise BuildFailed(
+                    f"cannot import MXNet from {self.build.name}: {advice.on_import(self.build, why)}"
+                ) from None
             self._imported = True
 
     @contextlib.contextmanager

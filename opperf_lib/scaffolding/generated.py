@@ -13,6 +13,7 @@ class GitHub:
     branch: str
     runner: str
     wheels: Path | None = None  # where the user's own job makes the builds
+    compiles: bool = True  # an application's workflows need no build tools
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -24,7 +25,12 @@ class GitHub:
     def render(self, name: str, workspace: Path) -> str:
         wheels = self.wheels.relative_to(self.top).as_posix() if self.wheels else None
         return workflows.render(
-            name, workspace.relative_to(self.top).as_posix(), self.branch, self.runner, wheels=wheels
+            name,
+            workspace.relative_to(self.top).as_posix(),
+            self.branch,
+            self.runner,
+            wheels=wheels,
+            compiles=self.compiles,
         )
 
 

@@ -4,13 +4,15 @@ import contextlib
 import json
 import os
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
 from opperf_lib.builds.git import GitFailed, Repository
-from opperf_lib.builds.histories import requirement_list, wheel_folder
+from opperf_lib.builds.histories import application, requirement_list, wheel_folder
+from opperf_lib.builds.packages import listing, pythons
 from opperf_lib.errors import BadInput, suggestion
 from opperf_lib.scaffolding import generated, workflows
 from opperf_lib.scaffolding.generated import GitHub
@@ -31,6 +33,38 @@ class Prebuilt:
     branch: str
 
 
+@dataclass(frozen=True)
+class Chosen:
+    """The words of --mxnet, --python and --with."""
+
+    mxnet: str | None = None
+    python: str | None = None
+    packages: Sequence[str] = ()
+
+    def as_settings(self, workspace: Path, *, is_application: bool) -> dict[str, object]:
+        """They are checked here, and their paths then count from the workspace."""
+
+        def from_workspace(word: str) -> str:
+            is_a_path = os.path.isfile(word) or ("/" in word and os.path.lexists(word))  # noqa: PTH113
+            return path_from(workspace, Path(word)) if is_a_path else word
+
+        settings: dict[str, object] = {}
+        if self.mxnet:
+            if not is_application:
+                raise BadInput(
+                    "--mxnet is the build that an application runs on, so it needs that application's --repo."
+                )
+            application.check_mxnet(self.mxnet)
+            settings["mxnet"] = path_from(workspace, Path(self.mxnet)) if os.path.lexists(self.mxnet) else self.mxnet
+        if self.python:
+            pythons.check(python := pythons.settled(self.python, Path()))
+            settings["python"] = python
+        if self.packages:
+            listing.read_words(self.packages, Path())
+            settings["packages"] = list(map(from_workspace, self.packages))
+        return settings
+
+
 def init(
     folder: Path,
     repo: str | None = None,
@@ -41,6 +75,7 @@ def init(
     wheels: Path | None = None,
     flavour: str | None = None,
     requirements: Path | None = None,
+    chosen: Chosen | None = None,
 ) -> list[Path]:
     """Returns the files written. It never replaces one. Beside wheels, `repo` only makes the links."""
     folder = folder.resolve()
@@ -57,11 +92,17 @@ def init(
     branch = _branch(repository, branch) if repository else "main"
     prebuilt = _of_wheels(folder, wheels, flavour, may_be_empty=github) if wheels else None
     prebuilt = _of_requirements(folder, requirements) if requirements else prebuilt
-    on_github = GitHub(top, branch, runner, wheels and workflows.folder_within(wheels, top)) if top else None
+    chosen = chosen or Chosen()
+    is_application = bool(repository and not prebuilt and application.is_application(repository, chosen.mxnet, branch))
+    of_environment = chosen.as_settings(folder, is_application=is_application)
+    within = wheels and top and workflows.folder_within(wheels, top)
+    on_github = GitHub(top, branch, runner, within, compiles=not is_application) if top else None
     texts = generated.texts(folder, on_github)
     content: dict[Path, str | bytes] = {folder / "benchmarks" / "__init__.py": "", **texts}
     # Last, because this file is what makes the folder a workspace.
-    content[folder / config.FILE_NAME] = configuration(folder, repository, branch, github=github, prebuilt=prebuilt)
+    content[folder / config.FILE_NAME] = configuration(
+        folder, repository, branch, github=github, prebuilt=prebuilt, own=of_environment, is_application=is_application
+    )
     for path in [*reversed(content), *([folder / workflows.REQUIREMENTS] if top else [])]:
         if path.exists():
             raise BadInput(f"{path} exists already. Choose another folder, or refresh a workspace with --update.")
@@ -74,11 +115,19 @@ def init(
 
 
 def configuration(
-    folder: Path, repository: Repository | None, branch: str, *, github: bool = False, prebuilt: Prebuilt | None = None
+    folder: Path,
+    repository: Repository | None,
+    branch: str,
+    *,
+    github: bool = False,
+    prebuilt: Prebuilt | None = None,
+    own: Mapping[str, object] | None = None,
+    is_application: bool = False,
 ) -> str:
     settings: dict[str, object] = {
         "format": config.FORMAT,
-        "suite": "core",
+        **(own or {}),
+        "suite": None if is_application else "core",
         "cases": [],
         "threads": 1,
         "threshold": "5%",
@@ -90,16 +139,19 @@ def configuration(
     elif repository:
         inside = folder.is_relative_to(repository.path)  # then a relative path holds in every clone
         location = repository.url or (os.path.relpath(repository.path, folder) if inside else str(repository.path))
-        settings["build"] = {"cmake": {}, **({"cache_gb": workflows.CACHE_GB} if github else {})}
+        if is_application:
+            location, settings["models"] = f"{application.KIND}:{location}", []
+        else:
+            settings["build"] = {"cmake": {}, **({"cache_gb": workflows.CACHE_GB} if github else {})}
     else:
         location = RELEASES_REPO
-    if location != RELEASES_REPO:
+    if location != RELEASES_REPO and not is_application:  # an application's outputs change by design
         settings["fail_on"] = ["output"]
-    if github:
+    if github and not is_application:
         settings["variants"] = _AS_USERS_RUN_IT
     whole = {
         "version": 1,
-        "project": "MXNet",
+        "project": _name_of(repository) if repository and is_application else "MXNet",
         "repo": location,
         "branches": [branch],
         **({"show_commit_url": commit_url} if commit_url else {}),
@@ -115,7 +167,8 @@ def configuration(
 
 def path_from(workspace: Path, target: Path) -> str:
     """A path within the workspace's parent is relative, so that the two can be moved or cloned together."""
-    target = target.expanduser().resolve()
+    target = target.expanduser().absolute()
+    target = target.resolve() if target.is_dir() else target.parent.resolve() / target.name  # a venv's Python is a link
     return os.path.relpath(target, workspace) if target.is_relative_to(workspace.parent) else str(target)
 
 
@@ -138,6 +191,10 @@ def _of_wheels(workspace: Path, folder: Path, flavour: str | None, *, may_be_emp
 def _of_requirements(workspace: Path, file: Path) -> Prebuilt:
     requirement_list.read_requirements(file.expanduser())
     return Prebuilt(f"requirements:{path_from(workspace, file)}", "main")
+
+
+def _name_of(repository: Repository) -> str:
+    return (repository.url or str(repository.path)).rstrip("/").rpartition("/")[2].removesuffix(".git")
 
 
 def _commit_url(repository: Repository) -> str | None:

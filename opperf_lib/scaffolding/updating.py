@@ -85,7 +85,7 @@ def _github_of(workspace: Workspace) -> GitHub | None:
     top = next((parent for parent in folder.parents if (parent / ".git").exists()), None)
     if not top:
         return None
-    github = GitHub(top, workspace.branch, workflows.DEFAULT_RUNNER)
+    github = GitHub(top, workspace.branch, workflows.DEFAULT_RUNNER, compiles=workspace.revisions.is_of_mxnet)
     if wheels := workspace.revisions.wheel_folder:
         github = replace(github, wheels=wheels if wheels.is_relative_to(top) else folder / "wheels")
     within, text = folder.relative_to(top).as_posix(), ""

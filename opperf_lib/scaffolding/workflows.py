@@ -25,14 +25,28 @@ _SHARDS = 4
 
 
 def render(
-    name: str, workspace: str, branch: str, runner: str, *, of_releases: bool = False, wheels: str | None = None
+    name: str,
+    workspace: str,
+    branch: str,
+    runner: str,
+    *,
+    of_releases: bool = False,
+    wheels: str | None = None,
+    compiles: bool = True,
 ) -> str:
     """`of_releases` gives the nightly of opperf's own repository."""
     for what, text in (("folder", workspace), ("branch", branch), ("runner label", runner), ("folder", wheels or ".")):
         if "${{" in text or not text.isprintable() or not text.strip():
             raise BadInput(f"the {what} {text!r} cannot be written into a workflow.")
     return templates.render(
-        name, workspace=workspace, branch=branch, runner=runner, of_releases=of_releases, wheels=wheels, shards=_SHARDS
+        name,
+        workspace=workspace,
+        branch=branch,
+        runner=runner,
+        of_releases=of_releases,
+        wheels=wheels,
+        shards=_SHARDS,
+        compiles=compiles and not of_releases,
     )
 
 
@@ -51,7 +65,7 @@ def enclosing_repository(folder: Path) -> Path:
     try:
         top = Path(os.fsdecode(git("rev-parse", "--show-toplevel")).rstrip("\n")).resolve()
     except GitFailed:
-        raise BadInput("--github must be run inside your clone of MXNet.") from None
+        raise BadInput("--github must be run inside your clone of MXNet, or of your application.") from None
     if folder == top or not folder.is_relative_to(top):
         raise BadInput(f"with --github, the workspace must be a subfolder of {top}, such as perf.")
     return top

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from opperf_lib.builds.build import Build
 from opperf_lib.builds.locate import Locator
+from opperf_lib.builds.packages.additions import Additions
 from opperf_lib.compare.comparison import Comparison
 from opperf_lib.compare.trial import compare
 from opperf_lib.compare.verdicts import Rules
@@ -34,11 +36,15 @@ class CompareJob:
     rules: Rules
     timeout: float
     head_conditions: Conditions | None = None
+    additions: tuple[Additions | None, Additions | None] = (None, None)  # each side's, in place of the locator's
+
+    def builds(self) -> tuple[Build, Build]:
+        return self.locator.build(self.base, self.additions[0]), self.locator.build(self.head, self.additions[1])
 
     def __call__(self, plan: Plan, progress: Progress = ignore_progress) -> Comparison:
         if not plan.chosen:
             return self._of_nothing(plan)
-        base, head = self.locator.build(self.base), self.locator.build(self.head)
+        base, head = self.builds()
         return compare(
             base,
             head,
@@ -53,7 +59,7 @@ class CompareJob:
     def _of_nothing(self, plan: Plan) -> Comparison:
         """A change that touches no operator is not worth a compile."""
         base, head = (
-            BuildInfo(self.locator.name(word), "", self.locator.repository.find(word), None)
+            BuildInfo(self.locator.name(word), "", self.locator.commit_of(word), None)
             for word in (self.base, self.head)
         )
         setting = plan.setting(this_machine(), self.conditions)

@@ -8,6 +8,7 @@ from opperf_lib.errors import BadInput
 
 Variables = tuple[tuple[str, str], ...]  # names and values, in the order of the names
 
+CHECKOUT = "OPPERF_CHECKOUT"  # the files of the revision, where an application is measured
 SET_BY_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _COUNT_THREADS = (*SET_BY_THREADS, "MXNET_OMP_MAX_THREADS", "MXNET_CPU_WORKER_NTHREADS", "MKL_DOMAIN_NUM_THREADS")
 # Otherwise the engine runs many operators as one, under one name. MXNet reads some of these when it is imported.

@@ -12,6 +12,7 @@ import json5
 import msgspec
 
 from opperf_lib import storage
+from opperf_lib.builds.histories import application
 from opperf_lib.builds.recipe import Recipe, warn_of_asv_commands
 from opperf_lib.catalog.case import Suite
 from opperf_lib.catalog.code import has_users_code
@@ -24,6 +25,7 @@ from opperf_lib.errors import BadInput, suggestion
 from opperf_lib.records import Conditions, Metric, parse_device, parse_dtype
 from opperf_lib.runner.machine import parse_threads
 from opperf_lib.system import files, variables
+from opperf_lib.workspace import asv_environment
 
 FILE_NAME = "asv.conf.json"
 FORMAT = 1
@@ -35,7 +37,19 @@ ASV_KEYS = (
     "regressions_first_commits", "regressions_thresholds", "repo", "repo_subdir", "results_dir", "show_commit_url",
     "uninstall_command", "version",
 )  # fmt: skip
-_OF_A_VARIANT = ("threads", "tune_malloc", "env", "dtypes", "devices", "suite", "cases", "models", "threshold")
+_OF_A_VARIANT = (
+    "threads",
+    "tune_malloc",
+    "env",
+    "dtypes",
+    "devices",
+    "suite",
+    "cases",
+    "models",
+    "threshold",
+    "python",
+    "packages",
+)
 _VARIANT_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")  # it becomes part of file names
 
 
@@ -61,6 +75,14 @@ class Settings:
     env: Mapping[str, str] = field(default_factory=dict)
     models: tuple[ListedModel, ...] = ()
     variants: Mapping[str, "Settings"] = field(default_factory=dict)  # each whole: what it leaves out is filled in
+    python: str | None = None
+    packages: tuple[str, ...] = ()
+    mxnet: str | None = None
+
+    def on(self, python: str) -> "Settings":
+        """The same settings for another Python. A variant that has one of its own keeps it."""
+        variants = {name: one.on(python) if one.python == self.python else one for name, one in self.variants.items()}
+        return replace(self, python=python, variants=variants)
 
     @property
     def rules(self) -> Rules:
@@ -106,7 +128,9 @@ def is_ours(path: Path) -> bool:
 def settings_in(data: dict[str, Any], path: Path) -> Settings:
     try:
         _check_asv_values(data)
-        section = _object(data.get("opperf", {}), "opperf")
+        section = asv_environment.as_settings(data, _object(data.get("opperf", {}), "opperf"))
+        if "mxnet" in section or data["repo"].startswith(f"{application.KIND}:"):
+            section.setdefault("suite", None)
         if isinstance(section.get("format"), int) and section["format"] > FORMAT:
             raise BadInput(f"its format is {section['format']}, and this opperf reads format {FORMAT}. Upgrade opperf.")
         variants = _object(section.get("variants", {}), "variants")
@@ -155,6 +179,10 @@ def _as_typed(section: dict[str, Any]) -> dict[str, Any]:
         values.setdefault("pairs", pairs_for(parse_threshold(threshold)))
     if isinstance(fail_on := section.get("fail_on"), str):
         values["fail_on"] = [fail_on]
+    if isinstance(python := section.get("python"), int | float):
+        raise BadInput(f'write "python" as text, like "3.12": as a number, {python} may have lost a digit.')
+    if isinstance(packages := section.get("packages"), str):
+        values["packages"] = [packages]
     if str(section.get("threads")).lower() == "all":
         values["threads"] = parse_threads("all")
     env = _object(section.get("env", {}), "env")
@@ -178,10 +206,6 @@ def _check_asv_values(data: dict[str, Any]) -> None:
     branches = data.get("branches")
     if not (isinstance(branches, list) and branches and all(isinstance(name, str) for name in branches)):
         raise BadInput('"branches" must list a branch, as in ["main"].')
-    if data.get("matrix") or data.get("include"):
-        raise BadInput(
-            'asv\'s "matrix" and "include" do not apply here. Use dtypes, devices and variants under "opperf".'
-        )
     warn_of_asv_commands(data)
 
 

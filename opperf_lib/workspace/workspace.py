@@ -17,6 +17,8 @@ from opperf_lib.builds.git import Commit
 from opperf_lib.builds.histories import open_history
 from opperf_lib.builds.histories.base import History
 from opperf_lib.builds.locate import Locator
+from opperf_lib.builds.packages.additions import Additions
+from opperf_lib.builds.packages.pins import Pins
 from opperf_lib.catalog import code, modelfile, selection
 from opperf_lib.catalog.case import Case
 from opperf_lib.catalog.casefile import read_cases
@@ -25,11 +27,16 @@ from opperf_lib.errors import BadInput, CannotMeasure, suggestion
 from opperf_lib.records import TRACKED_METRICS, Conditions
 from opperf_lib.runner.machine import this_machine
 from opperf_lib.runner.plan import Plan
-from opperf_lib.system import variables
+from opperf_lib.system import files, variables
 from opperf_lib.workspace import config
 
 RELEASES_REPO = "releases"
+RENEWAL_FILE = "packages-renewed.txt"
 _FILES_TO_READ = 20  # a history may have thousands
+
+
+def renewal_named_by(text: str) -> str:
+    return cache.digest(text.split())[:6]
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,7 @@ class Workspace:
     variant: str | None = None
     choice: Plan | None = None  # for one run of `track`, in place of what the settings choose
     benchmarks: tuple[CodeCase, ...] = ()  # the user's own asv classes, once a build has listed them
+    usual_settings: config.Settings | None = None  # where `settings` are a variant's
 
     @classmethod
     def load(cls, file: Path) -> "Workspace":
@@ -67,7 +75,7 @@ class Workspace:
         known = self.settings.variants
         if variant not in known:
             raise BadInput(f'no variant "{variant}" in {self.root / config.FILE_NAME}.{suggestion(variant, known)}')
-        return replace(self, settings=known[variant], variant=variant)
+        return replace(self, settings=known[variant], variant=variant, usual_settings=self.settings)
 
     @cached_property
     def with_variants(self) -> list["Workspace"]:
@@ -91,13 +99,33 @@ class Workspace:
 
     @cached_property
     def revisions(self) -> History:
-        return open_history(self.asv["repo"], self.root, self.branch, self.settings.build, self.results_dir)
+        return open_history(
+            self.asv["repo"], self.root, self.branch, self.settings.build, self.results_dir, self.settings.mxnet
+        )
+
+    @cached_property
+    def additions(self) -> Additions:
+        """A variant's packages come beside the workspace's, and take the place of those of the same name."""
+        found = Additions(pins=self.pins_of(self.renewal))
+        for settings in filter(None, [self.usual_settings, self.settings]):
+            found = found.adding(settings.python, settings.packages, self.root, self.revisions.application_folder)
+        return found
+
+    @cached_property
+    def renewal(self) -> str:
+        """Names the last time that its packages were resolved anew, if they ever were."""
+        file = self.root / RENEWAL_FILE
+        return renewal_named_by(files.read_text(file, files.MEGABYTE)) if file.exists() else ""
+
+    def pins_of(self, renewal: str) -> Pins:
+        return Pins(self.results_dir / "pins" / (renewal or "first"))
 
     @cached_property
     def environment(self) -> str:
         """This name is part of every series' identity: a change to its recipe would drop users' history."""
         malloc = "" if self.settings.tune_malloc else "-stockmalloc"
-        plain = f"{self.revisions.series_name}-{self.settings.threads}t{malloc}" + (
+        packages = self.additions.series_suffix + (f"-r{self.renewal}" if self.renewal else "")
+        plain = f"{self.revisions.series_name}{packages}-{self.settings.threads}t{malloc}" + (
             f"-{self.variant}" if self.variant else ""
         )
         if self.series_variables == self._variables_behind(plain):
@@ -122,7 +150,7 @@ class Workspace:
 
     @cached_property
     def locator(self) -> Locator:
-        return Locator.of(self.revisions)
+        return Locator.of(self.revisions, self.additions)
 
     @property
     def branch(self) -> str:
@@ -166,9 +194,9 @@ class Workspace:
 
     def labels_known_to_run(self) -> frozenset[str]:
         """The labels that have a number in one of the newest few revisions, or of the oldest."""
-        files = sorted(results.result_files(self.results_dir), key=lambda path: path.stat().st_mtime)
+        stored = sorted(results.result_files(self.results_dir), key=lambda path: path.stat().st_mtime)
         labels: set[str] = set()
-        for file in {*files[:_FILES_TO_READ], *files[-_FILES_TO_READ:]}:
+        for file in {*stored[:_FILES_TO_READ], *stored[-_FILES_TO_READ:]}:
             with contextlib.suppress(results.DamagedResult):  # the next run sets it aside
                 points = results.read_measurement(file).points
                 labels |= {series.case for series, point in points.items() if point.value is not None}

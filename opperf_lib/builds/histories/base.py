@@ -28,6 +28,7 @@ class History(ABC):
     branch: str = "main"
     recipe: Recipe = field(default_factory=Recipe)
     results_dir: Path | None = None
+    mxnet: str | None = None  # the build that an application runs on, in place of the one that it declares
 
     @property
     @abstractmethod
@@ -43,13 +44,34 @@ class History(ABC):
     def build(self, commit: str, name: str | None = None) -> Build:
         """Raises `BuildFailed` where this revision gives no build and others still may."""
 
+    def build_for(self, python: str | None, commit: str, name: str | None = None) -> Build:
+        """A revision may have a build for each Python, of which the user has asked for one, such as 3.12."""
+        return self.build(commit, name)
+
     def fetch_ahead(self, commits: Sequence[str]) -> None:  # noqa: B027
         """Gets builds that are quicker to get several at a time. One that fails is left for `build` to report."""
 
     @property
     def sources(self) -> Repository | None:
-        """MXNet's own repository, if the revisions are its commits."""
+        """The user's repository, if the revisions are its commits."""
         return None
+
+    @property
+    def is_of_mxnet(self) -> bool:
+        """Whether it is MXNet that changes, so that its operators are the usual cases."""
+        return True
+
+    @property
+    def application_folder(self) -> Path | None:
+        """A file in this folder belongs to the revisions, and each has its own version of it."""
+        return None
+
+    def on(self, mxnet: Build) -> Build:
+        """What to measure for a build of MXNet that is not one of the revisions."""
+        return mxnet
+
+    def check_in_place(self, build: Build) -> None:  # noqa: B027
+        """Makes the checks that must wait until a revision's build lies among its packages."""
 
     @property
     def tracks_every_revision(self) -> bool:

@@ -5,13 +5,21 @@ from functools import cached_property
 from opperf_lib.builds.build import Build
 from opperf_lib.builds.git import Repository
 from opperf_lib.builds.histories.base import History
-from opperf_lib.builds.source import source_build
+from opperf_lib.builds.recipe import Recipe
+from opperf_lib.builds.source import check_in_place, source_build
 
 
 class Commits(History):
     noun = "commit"
     compiles = has_real_commits = True
     tracks_every_revision = False
+
+    @classmethod
+    def of(cls, repository: Repository, recipe: Recipe) -> "Commits":
+        """The history of a repository that is open already, so that a mirror is not fetched again."""
+        commits = cls(str(repository.path), branch="HEAD", recipe=recipe)
+        vars(commits)["repository"] = repository
+        return commits
 
     @property
     def series_name(self) -> str:
@@ -23,6 +31,9 @@ class Commits(History):
 
     def build(self, commit: str, name: str | None = None) -> Build:
         return source_build(self.repository, commit, self.recipe, name)
+
+    def check_in_place(self, build: Build) -> None:
+        check_in_place(build, self.recipe)
 
     @property
     def sources(self) -> Repository:

@@ -3,10 +3,12 @@
 import logging
 import re
 import time
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from opperf_lib.builds import requirements, wheels
+from opperf_lib.builds.build import Build
 from opperf_lib.builds.histories.base import PassedOver
 from opperf_lib.builds.histories.of_wheels import KnownWheel, WheelHistory
 from opperf_lib.builds.wheels import Wheel
@@ -48,6 +50,12 @@ class RequirementList(WheelHistory):
         for refusal in errors:
             log.warning("Passed over a line: %s", refusal)
         return found
+
+    def build_for(self, python: str | None, commit: str, name: str | None = None) -> Build:
+        known = self._by_commit[commit]
+        if python is None or python in known.wheel.usable_pythons:
+            return self.build(commit, name)
+        return replace(requirements.requirement_build(known.origin, python), name=name or self._name_in_history(commit))
 
     def _name_of(self, wheel: Wheel) -> str:
         return f"{wheel.distribution}=={wheel.version}"

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
-from opperf_lib.builds import wheels
+from opperf_lib.builds import wheel_order, wheels
+from opperf_lib.builds.build import Build
 from opperf_lib.builds.histories import strays
 from opperf_lib.builds.histories.base import PassedOver
 from opperf_lib.builds.histories.of_wheels import KnownWheel, WheelHistory
@@ -30,6 +31,13 @@ class WheelFolder(WheelHistory):
         known = self._by_commit[commit]
         return known.commit in self._files or wheels.is_installed(known.wheel)
 
+    def build_for(self, python: str | None, commit: str, name: str | None = None) -> Build:
+        own = self._by_commit[commit].wheel
+        for path, twin in self._wheels.items() if python and python not in own.usable_pythons else ():
+            if twin.name == own.name and python in twin.usable_pythons:
+                return wheels.installed_build(twin, path, name or self._name_in_history(commit))
+        return self.build(commit, name)
+
     def _list_wheels(self) -> list[KnownWheel]:
         remembered = {known.commit: known for known in self._remembered() if known.wheel.flavour == self.branch}
         for commit, (known, _) in self._files.items():
@@ -42,7 +50,8 @@ class WheelFolder(WheelHistory):
                 f'{self.wheel_folder} holds no wheel of {self.branch}. Add one, or name another flavour as "branches" '
                 "in asv.conf.json."
             )
-        return sorted(listed, key=lambda known: (known.wheel.order, known.first_seen, known.commit))
+        places = wheel_order.places_of_hashes(known.wheel.version for known in listed)
+        return sorted(listed, key=lambda known: (known.wheel.order_among(places), known.first_seen, known.commit))
 
     def _file_of(self, known: KnownWheel) -> Path:
         return self._files[known.commit][1]
@@ -67,13 +76,19 @@ class WheelFolder(WheelHistory):
         warn_of_other_flavours(found, self.branch)
         return found, faults
 
+    @property
+    def _wheels(self) -> dict[Path, Wheel]:
+        return {path: wheel for path, wheel in self._scanned[0].items() if wheel.flavour == self.branch}
+
     @cached_property
     def _files(self) -> dict[str, tuple[KnownWheel, Path]]:
-        found, _ = self._scanned
+        """Where a version has a wheel for each Python, that of the earliest stands for them all."""
+        latest_first = sorted(self._wheels.values(), key=lambda wheel: wheel.usable_pythons[0], reverse=True)
+        earliest = {wheel.name: wheel.usable_pythons[0] for wheel in latest_first}
         ours = {
             path: KnownWheel(wheel=wheel, origin=path.name, first_seen=path.stat().st_mtime)
-            for path, wheel in found.items()
-            if wheel.flavour == self.branch
+            for path, wheel in self._wheels.items()
+            if earliest[wheel.name] in wheel.usable_pythons
         }
         return {known.commit: (known, path) for path, known in ours.items()}
 
