@@ -52,6 +52,10 @@ class Metric(StrEnum):
         return self.endswith("_backward")
 
     @property
+    def words_without_pass(self) -> str:
+        return self.words.replace("forward ", "")
+
+    @property
     def total(self) -> "Metric | None":
         """The metric of the whole peak, if this one is the allocator's share of it."""
         return Metric.__members__.get(self.name.replace("PEAKMEM_", "PEAKMEM_TOTAL_")) if "peakmem" in self else None

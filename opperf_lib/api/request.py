@@ -15,7 +15,7 @@ from opperf_lib.api.own_models import OwnModels
 from opperf_lib.builds.build import Build
 from opperf_lib.builds.locate import Locator
 from opperf_lib.builds.packages.additions import Additions
-from opperf_lib.catalog import code, selection
+from opperf_lib.catalog import benchmark_files, code, selection
 from opperf_lib.catalog.aliases import ALIASES
 from opperf_lib.catalog.case import Case, Suite, operator_of
 from opperf_lib.catalog.casefile import read_cases
@@ -171,8 +171,8 @@ class UserRequest:
         pairs = max(usual.most_pairs, pairs_for(threshold)) if threshold < usual.threshold else usual.most_pairs
         return replace(usual, threshold=threshold, most_pairs=pairs if most is None else most)
 
-    def plan(self, build: str | None) -> Plan:
-        """`build` is asked for a model's layers and the workspace's benchmarks, and is left alone otherwise."""
+    def plan(self, build: str | None, head: str | None = None) -> Plan:
+        """`build` is asked for a model's layers and, like `head`, for the workspace's benchmarks, if it must be."""
         shard = Shard.parse(typed) if (typed := self.given.get("shard")) else None
         metrics, categories, operators = self._metrics(), words(self.given.get("category")), words(self.given.get("op"))
         suite, own, notes = (
@@ -189,14 +189,14 @@ class UserRequest:
             model_of |= dict.fromkeys(layers, model)
             own, notes = [*own, model, *layers], (*notes, *own_models.notes_on(model), *about_them)
         if patterns := words(self.given.get("bench")):
-            own += code.matching(self._benchmarks(build), patterns)
+            own += code.matching(self._benchmarks(build, head), patterns)
         any_suite, known_to_run = False, frozenset[str]()
         if not self._brings_cases:
             narrowed = bool(categories or operators or self.affected)
             if self.workspace and (narrowed or not suite):
                 own = self.workspace.own_cases
                 known_to_run = self.workspace.labels_known_to_run() if own else known_to_run
-                own = [*own, *(self._benchmarks(build) if self._may_choose_benchmarks(own) else ())]
+                own = [*own, *(self._benchmarks(build, head) if self._may_choose_benchmarks(own) else ())]
             any_suite, suite = narrowed and not suite, suite or self.settings.suite
             if self._is_of_application and not (categories or operators or self._suite()):
                 any_suite, suite = False, self._suite_of_application(own)
@@ -270,10 +270,15 @@ class UserRequest:
         notes = [f"Left out {case.label}: {why}." for case, why in refused.items()]
         return tuple(case for case in cases if case not in refused), notes
 
-    def _benchmarks(self, build: str | None) -> Sequence[CodeCase]:
-        if not (self.workspace and code.has_users_code(self.workspace.benchmark_dir)):
+    def _benchmarks(self, build: str | None, head: str | None) -> Sequence[CodeCase]:
+        if not (self.workspace and benchmark_files.has_users_code(self.workspace.benchmark_dir)):
             return ()
-        self._found_benchmarks = discovery.benchmarks_in(self.workspace.benchmark_dir, self._build_that_lists(build))
+        builds = [self._build_that_lists(build)]
+        builds += [self.locator.build(head, self.additions_of_sides[1])] if head else []
+        sides = dict.fromkeys(zip(builds, (Conditions(env=side.env) for side in self.sides), strict=False))
+        self._found_benchmarks = benchmark_files.merged(
+            discovery.benchmarks_in(self.workspace.benchmark_dir, *side, self.timeout) for side in sides
+        )
         return self._found_benchmarks
 
     def _may_choose_benchmarks(self, own: Sequence[Case]) -> bool:

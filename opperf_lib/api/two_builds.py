@@ -114,7 +114,7 @@ def _comparison_to_make(request: UserRequest, base: File, head: File | None) -> 
         head_conditions,
         request.additions_of_sides,
     )
-    plan = request.plan(job.base)
+    plan = request.plan(job.base, None if request.affected else job.head)  # the diff may spare the head its compile
     return job, _only_affected(request, plan, job) if request.affected else plan
 
 

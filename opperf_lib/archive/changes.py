@@ -67,7 +67,7 @@ class Change:
     def is_slight(self) -> bool:
         """Whether `same` could be as true of it as `worse`."""
         result, ends = self.result, self.result.worsening_interval
-        is_slower = result.verdict is Verdict.WORSE and not result.metric.meter.repeats_exactly
+        is_slower = result.verdict is Verdict.WORSE and not result.is_exact
         return is_slower and ends is not None and ends[0] < ruled_out_by_same(self.threshold)
 
 
@@ -92,7 +92,7 @@ class Entry(Change):
     @property
     def latest(self) -> Change:
         """The newest result against its base that has figures."""
-        return self.check if self.is_regression and self.check and self.check.result.ratio else self
+        return self.check if self.is_regression and self.check and self.check.result.has_size else self
 
     @property
     def as_shown(self) -> Result:

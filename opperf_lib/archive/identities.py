@@ -85,8 +85,8 @@ def record_versions(results_dir: Path, cases: Iterable[Case]) -> None:
 
 
 def _version_of(case: Case) -> str | None:
-    if case.own_benchmark:
-        return case.own_benchmark.version
+    if case.own_benchmark:  # asv's version leaves out the attributes
+        return case.own_benchmark.version + (" higher_is_better" if case.higher_is_better else "")
     return fingerprint(case) if case.files else None
 
 

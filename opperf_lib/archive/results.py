@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from opperf_lib.catalog import code
+from opperf_lib.catalog.code import is_ours as is_ours
 from opperf_lib.errors import BadInput
 from opperf_lib.records import Conditions, Metric
 
-_MODULE = "operators."
 _METRICS = {metric.asv_name: metric for metric in Metric}
 
 
@@ -98,15 +98,11 @@ def listed_benchmarks(results_dir: Path) -> dict[str, dict[str, Any]]:
 
 
 def series_of(benchmark: str, params: list[list[str]]) -> tuple[Series, ...]:
-    """A benchmark's series, in asv's order."""
+    """A benchmark's series, in asv's order. A metric that only a later opperf knows has none."""
     if is_ours(benchmark, params):
-        return _series(_METRICS[benchmark.rpartition(".")[2]], tuple(map(tuple, params)))
+        metric = _METRICS.get(benchmark.rpartition(".")[2])
+        return _series(metric, tuple(map(tuple, params))) if metric else ()
     return tuple(series_of_users(benchmark, combination) for combination in itertools.product(*params))
-
-
-def is_ours(benchmark: str, params: list[list[str]]) -> bool:
-    """Whether it is of a class whose axes are a case, a dtype and a device. Any other is a user's own."""
-    return benchmark.startswith(_MODULE) and benchmark.rpartition(".")[2] in _METRICS and len(params) == 3
 
 
 def series_of_users(benchmark: str, combination: code.Combination) -> Series:

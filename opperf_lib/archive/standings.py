@@ -140,11 +140,13 @@ def _follow_regression(
 
 def _is_undone(regression: Result, check: Change) -> bool:
     """Whether the case is shown to be back where it started. Noise widens an interval, so it cannot show that."""
-    result, ends = check.result, check.result.worsening_interval
-    if result.ratio is None or ends is None or result.verdict is Verdict.WORSE:
+    result, ends, loss = check.result, check.result.worsening_interval, check.result.loss_interval
+    if not result.has_size or result.verdict is Verdict.WORSE:
         return False
     if result.verdict is Verdict.BETTER:
         return True
+    if ends is None:
+        return loss is not None and loss[1] <= abs(result.base or 0) * check.threshold
     if result.verdict is Verdict.SAME and result.metric.meter.repeats_exactly:
         # An amount that has only slipped under its floor is the same by its verdict, and has not gone down.
         return gain(result) / (gain(regression) or 1) <= _MOST_LEFT or ends[1] <= 1 + check.threshold
@@ -170,6 +172,8 @@ def _standing(regression: Result, now: Result) -> Standing:
     ):
         return Standing.UNDER_THE_FLOOR
     before, after = regression.worsening_interval, now.worsening_interval
+    if regression.difference_95 or now.difference_95:
+        before, after = regression.loss_interval, now.loss_interval
     if now.verdict is not Verdict.WORSE or before is None or after is None:
         return Standing.UNSURE
     if after[1] * _LEAST_MOVE < before[0]:

@@ -17,9 +17,11 @@ from opperf_lib.archive.results import Point, Series
 from opperf_lib.archive.verdict_files import Span, StoredComparison
 from opperf_lib.builds.git import Commit
 from opperf_lib.builds.histories.base import PassedOver
+from opperf_lib.catalog.case import Case
 from opperf_lib.catalog.coverage import Coverage
 from opperf_lib.compare.accept import Acceptance
 from opperf_lib.compare.verdicts import Verdict
+from opperf_lib.meters.meter import Meter
 from opperf_lib.records import Conditions, NoResult
 
 _RECENT_COMPARISONS = 20
@@ -94,6 +96,7 @@ class Timeline:
     acceptances: Sequence[Acceptance] = ()
     gone: Collection[str] = ()  # commits that are only remembered, and can give no build any more
     own_labels: Collection[str] = ()
+    benchmarks: Mapping[str, Case] = field(default_factory=dict)  # the user's own, by label
     explanations: Mapping[tuple[str, str, str, Series], StoredExplanation] = field(default_factory=dict)
     passed_over: Sequence[PassedOver] = ()
     wanted: Mapping[str, Collection[Series]] = field(default_factory=dict)  # what `track` judges, by environment
@@ -111,6 +114,14 @@ class Timeline:
 
     def name(self, commit: str) -> str:
         return self.revisions[self.position[commit]].name
+
+    def meter(self, series: Series) -> Meter:
+        """The series' meter, with a benchmark's own unit and direction."""
+        case = self.benchmarks.get(series.case)
+        return series.metric.meter.of_one_case(case.unit, case.higher_is_better) if case else series.metric.meter
+
+    def words(self, series: Series) -> str:
+        return series.metric.words_without_pass if series.case in self.benchmarks else series.metric.words
 
     def explanation(self, change: standings.Change) -> StoredExplanation | None:
         verdicts = change.verdicts
@@ -296,7 +307,7 @@ def _asv_steps(explorer: Path, position: Mapping[str, int]) -> list[Rise]:
         listed = results.series_of(benchmark, index["benchmarks"][benchmark]["params"])
         series = listed[combination or 0]  # a benchmark without parameters has no combination
         for before, after, old, new in jumps:
-            if (head := at[after]) and old:
+            if (head := at[after]) and old > 0:
                 base = at.get(before)  # asv names none where the step is one commit wide
                 steps[series, head] = Rise(series, head - 1 if base is None else base, head, new / old)
     return sorted(steps.values(), key=lambda step: -step.ratio)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from opperf_lib.archive import note_files
 from opperf_lib.archive.results import Series
 from opperf_lib.builds.build import Build
+from opperf_lib.catalog.code import CodeCase
 from opperf_lib.errors import BuildFailed
 from opperf_lib.records import Cores
 from opperf_lib.runner.pool import WorkerPool
@@ -20,7 +21,7 @@ class AsvCommand:
 
     contexts: list["Context"] = field(default_factory=list)  # one for each variant
     discovered: list[Any] | None = None  # asv's benchmarks, once it has looked
-    discovering_commit: str | None = None  # the one whose build can load the user's own classes
+    users_benchmarks: Sequence[CodeCase] | None = None  # once opperf has looked
     by_pattern: bool = False  # --bench chose the benchmarks
     published: Collection[Series] | None = None  # while asv's pages are made: the series that have a number
     after_result: Callable[[Any], None] = lambda _: None  # gets asv's results each time that a round is added

@@ -1,5 +1,6 @@
 """The asv environment: a commit becomes a build, and asv's scripts run inside that build."""
 
+import json
 from typing import Any
 
 from asv import util
@@ -20,7 +21,7 @@ class BuildEnvironment(Environment):  # type: ignore[misc]
     tool_name = "opperf"
 
     def __init__(self, conf: Any, python: str, requirements: Any, tagged_env_vars: Any) -> None:
-        self._build: Build | None = None
+        self.build: Build | None = None
         self._commit: str | None = None
         variant = tagged_env_vars.get(("nobuild", VARIANT_KEY))
         self.context = next(one for one in Context.current.command.contexts if one.workspace.variant == variant)
@@ -46,17 +47,25 @@ class BuildEnvironment(Environment):  # type: ignore[misc]
 
     def install_project(self, conf: Any, repo: Any, commit_hash: str) -> None:
         Context.current = self.context
-        self._build = self._commit = None
+        self.build = self._commit = None
         try:
-            self._build, self._commit = self.context.build(commit_hash), commit_hash
+            self.build, self._commit = self.context.build(commit_hash), commit_hash
         except BuildFailed as error:
             log.error(str(error))
             raise util.ProcessError(["build", commit_hash], 1, "", str(error)) from None
 
     def run(self, args: list[str], **kwargs: Any) -> Any:
-        if self._build is None:
+        if self.build is None:
             raise util.UserError("no commit has been built yet")
-        variables = self._build.environment(self.context.workspace.settings.conditions[0], self.context.lanes)
-        # asv's script takes PYTHONPATH off the search path, unless it is repeated under this name.
-        variables |= {"ASV_PYTHONPATH": variables["PYTHONPATH"], "OPPERF_WORKSPACE_AXES": self.context.axes}
-        return util.check_output(self._build.command(*args), **kwargs | {"env": variables})
+        return run_in_build(self.build, self.context, args, kwargs)
+
+
+def run_in_build(build: Build, context: Context, args: list[str], options: dict[str, Any]) -> Any:
+    variables = build.environment(context.workspace.settings.conditions[0], context.lanes)
+    loaded = {case.module for case in context.command.users_benchmarks or () if not case.gap}
+    variables |= {
+        "ASV_PYTHONPATH": variables["PYTHONPATH"],  # or asv's script would take PYTHONPATH off the search path
+        "OPPERF_WORKSPACE_AXES": context.axes,
+        "OPPERF_BENCHMARK_MODULES": json.dumps(sorted(module for module in loaded if module is not None)),
+    }
+    return util.check_output(build.command(*args), **options | {"env": variables})

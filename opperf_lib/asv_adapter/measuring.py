@@ -1,6 +1,7 @@
 """Has asv measure what one commit still lacks, saving as it goes."""
 
 import contextlib
+import functools
 import io
 import logging
 import re
@@ -15,21 +16,20 @@ from asv.commands.run import Run
 from opperf_lib import catalog
 from opperf_lib.archive import note_files, results
 from opperf_lib.archive.results import Series
+from opperf_lib.asv_adapter import users_code
 from opperf_lib.asv_adapter.context import AsvCommand, Context
 from opperf_lib.asv_adapter.patches import running, storing  # noqa: F401 (importing applies them)
 from opperf_lib.builds.git import Commit
-from opperf_lib.catalog import code
+from opperf_lib.catalog import benchmark_files, code
 from opperf_lib.catalog.coverage import coverage
-from opperf_lib.errors import BadInput, BuildFailed, BuildPostponed, CannotMeasure
+from opperf_lib.errors import BuildFailed, CannotMeasure
 from opperf_lib.protocol import messages
 from opperf_lib.records import Conditions
-from opperf_lib.runner import discovery
 from opperf_lib.runner.plan import Progress
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.workspace.workspace import Workspace
 
 _SECONDS_BETWEEN_SAVES = 2
-_TRIES_TO_LOAD = 2  # revisions; each may mean a compile
 
 
 def measure_missing(context: Context, conf: Any, commit: Commit, progress: Progress) -> bool:
@@ -64,25 +64,13 @@ def find_benchmarks(command: AsvCommand, commits: Sequence[Commit]) -> None:
     A newer one that cannot will then be judged broken.
     """
     first = command.contexts[0]
-    if first.workspace.choice or not code.has_users_code(first.workspace.benchmark_dir):
+    if first.workspace.choice or not benchmark_files.has_users_code(first.workspace.benchmark_dir):
         return
-    refusals = []
-    for commit in reversed(commits):
-        try:
-            found = discovery.benchmarks_in(first.workspace.benchmark_dir, first.build(commit.hash))
-        except (BuildFailed, BuildPostponed):  # measuring it will say so
-            continue
-        except BadInput as error:
-            refusals.append(error)
-            if len(refusals) < _TRIES_TO_LOAD:
-                continue
-            break
-        for context in command.contexts:
-            context.workspace = replace(context.workspace, benchmarks=found)
-        command.discovering_commit = commit.hash
-        return
-    if refusals:
-        raise refusals[0]
+    builds = (functools.partial(first.build, commit.hash) for commit in reversed(commits))
+    found = users_code.listed_by(first.workspace, builds, until_all_load=True)
+    command.users_benchmarks = found
+    for context in command.contexts:
+        context.workspace = replace(context.workspace, benchmarks=found)
 
 
 def _missing(workspace: Workspace, commit: Commit) -> list[str]:

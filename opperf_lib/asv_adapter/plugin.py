@@ -12,7 +12,7 @@ from asv.commands import Command
 from asv.console import log
 
 from opperf_lib.asv_adapter import publishing
-from opperf_lib.asv_adapter.patches import charts, continuous, running, storing, tables  # noqa: F401
+from opperf_lib.asv_adapter.patches import charts, continuous, existing, running, storing, tables  # noqa: F401
 from opperf_lib.asv_adapter.patches.wrapping import wrap
 from opperf_lib.asv_adapter.session import session
 from opperf_lib.builds.packages import pythons

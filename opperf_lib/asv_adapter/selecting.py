@@ -38,12 +38,7 @@ def narrow(benchmarks: Any, *, by_pattern: bool) -> None:
 def cases_by_label(benchmarks: Any = None) -> dict[str, Case]:
     """The cases that opperf's classes list, and the user's own among these `benchmarks` of asv."""
     folder = Context.current.workspace.benchmark_dir
-    own_code = {
-        case.label: case
-        for name, one in (benchmarks or {}).items()
-        if not is_ours(name, one["params"])
-        for case in code.users_cases(folder, name, one["params"], one["version"])
-    }
+    own_code = {case.label: case for case in code.cases_in(folder, (benchmarks or {}).values())}
     variants = [one for context in Context.current.command.contexts for one in context.workspace.with_variants]
     return catalog.CASES | own_code | {case.label: case for one in variants for case in (*one.own_cases, *one.cases)}
 

@@ -141,11 +141,11 @@ def is_past_halfway(step: Result, worst: Result) -> bool | None:
     """Half of the whole change decides, so that a small step on the way is not taken for the culprit."""
     if worst.verdict is Verdict.BROKEN:
         return step.verdict is Verdict.BROKEN
-    if step.worsening is None or worst.worsening is None:
+    if not step.has_size:
         return None
     if step.verdict in (Verdict.SAME, Verdict.BETTER):
         return False
-    if worst.metric.meter.scale is Scale.RATIO:
+    if worst.metric.meter.scale is Scale.RATIO and step.worsening and worst.worsening:
         return step.worsening > math.sqrt(worst.worsening)
     return findings.gain(step) / findings.gain(worst) >= 0.5
 

@@ -176,6 +176,21 @@ class Case:
         return self.operator
 
     @property
+    def noun(self) -> str:
+        """What a sentence calls it. Only an operator has passes to speak of."""
+        return OPERATOR
+
+    @property
+    def unit(self) -> str | None:
+        """The unit of the number that it gives by itself, if it names one."""
+        return None
+
+    @property
+    def higher_is_better(self) -> bool:
+        """Whether more of that number is better."""
+        return False
+
+    @property
     def graph_operators(self) -> frozenset[str] | None:
         """The registered operators that it runs, if it is a graph of them."""
         return None

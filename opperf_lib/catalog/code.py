@@ -2,15 +2,20 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from opperf_lib.catalog.case import Case, OwnBenchmark, operator_of
 from opperf_lib.errors import BadInput
-from opperf_lib.records import Metric
+from opperf_lib.records import Metric, NoResult, Reason, Status
 
 Combination = tuple[str, ...]  # one value of each parameter, as asv writes them
+Described = Mapping[str, Any]  # a benchmark, as asv's `benchmarks.json` has it
+
+OUR_MODULE = "operators"  # where a workspace has opperf's classes
+_LONGEST_UNIT = 40
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +26,7 @@ class CodeCase(Case):
     benchmark: str  # asv's name for it: module, class and method
     combination: Combination = ()
     version: str = field(default="", compare=False)  # asv's, which changes when the code does
+    described: Described = field(default_factory=dict, compare=False, repr=False)
 
     elements = 0
 
@@ -48,6 +54,36 @@ class CodeCase(Case):
     def follows_conditions(self) -> bool:
         return not self.is_users
 
+    @property
+    def noun(self) -> str:
+        return "benchmark" if self.is_users else super().noun
+
+    @property
+    def unit(self) -> str | None:
+        unit = " ".join(str(self.described.get("unit", "")).split())[:_LONGEST_UNIT]
+        return unit if Metric.TRACK in self.metrics and unit not in ("", "unit") else None  # "unit" is asv's default
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.described.get("higher_is_better") is True
+
+    @property
+    def module(self) -> str | None:
+        """The module that it was found in, within the folder."""
+        return self.described.get("module")
+
+    @property
+    def gap(self) -> NoResult | None:
+        """Why it gives no number on any build, if it only stands in for benchmarks that could not be listed."""
+        if not (gap := self.described.get("gap")):
+            return None
+        return NoResult(Status(gap["status"]), gap["reason"], gap["code"] and Reason(gap["code"]))
+
+
+def is_ours(benchmark: str, params: Sequence[Sequence[str]]) -> bool:
+    """Whether it is of one of opperf's classes, perhaps a later opperf's. Their first axis lists cases by label."""
+    return benchmark.startswith(f"{OUR_MODULE}.") and len(params) == 3 and all("/" in label for label in params[0])
+
 
 def metric_of(benchmark: str) -> Metric:
     """asv's other types, `track_`, `mem_` and `timeraw_`, give a number of their own."""
@@ -68,8 +104,28 @@ def with_values(name: str, combination: Combination) -> str:
     return f"{name}({', '.join(combination)})" if combination else name
 
 
-def users_cases(folder: Path, benchmark: str, params: Sequence[Sequence[str]], version: str) -> Iterator[CodeCase]:
+def cases_in(folder: Path, benchmarks: Iterable[Described]) -> tuple[CodeCase, ...]:
+    """The cases of those that are the user's own."""
+    return tuple(
+        case
+        for one in benchmarks
+        if not is_ours(one["name"], one["params"])
+        for case in users_cases(folder, one["name"], one["params"], one["version"], one)
+    )
+
+
+def stand_in(folder: Path, name: str, module: str, gap: NoResult) -> CodeCase:
+    """A case that always has this gap, so that every report names what could not be listed, and why."""
+    described = {"name": name, "type": "track", "unit": "unit", "code": "", "params": [], "param_names": []}
+    [case] = cases_in(folder, [described | {"version": "0", "module": module, "gap": vars(gap)}])
+    return case
+
+
+def users_cases(
+    folder: Path, benchmark: str, params: Sequence[Sequence[str]], version: str, described: Described | None = None
+) -> Iterator[CodeCase]:
     """One case for each combination, in asv's order."""
+    described = described or {}
     for combination in itertools.product(*params):
         label = label_of(benchmark, combination)
         yield CodeCase(
@@ -80,26 +136,35 @@ def users_cases(folder: Path, benchmark: str, params: Sequence[Sequence[str]], v
             benchmark=benchmark,
             combination=combination,
             version=version,
+            described=described,
+            check_outputs=described.get("check_outputs", True),
         )
 
 
-def has_users_code(folder: Path) -> bool:
-    """Whether it is worth starting a build to look. The file that opperf writes defines no function."""
-    sources = (file.read_bytes() for file in folder.rglob("*.py"))
-    return any(re.search(rb"\bdef\s|\blambda\b|^from (?!opperf_lib)", source, re.MULTILINE) for source in sources)
+def as_pattern(typed: str) -> str:
+    """A benchmark's name holds brackets, so `--bench` finds it both as it stands and as a regular expression."""
+    try:
+        re.compile(typed)
+    except re.error as error:
+        raise BadInput(f'--bench "{typed}" is not a regular expression: {error}.') from None
+    name = re.fullmatch(r"(\^?)([\w.]+\(.*\))(\$?)", typed)
+    return f"{typed}|{name[1]}{re.escape(name[2])}{name[3]}" if name else typed
 
 
 def matching(cases: Sequence[CodeCase], patterns: Iterable[str]) -> list[CodeCase]:
-    """The cases that any of these `--bench` patterns finds. A pattern that finds none is a mistake."""
-    chosen: set[CodeCase] = set()
-    for pattern in patterns:
-        try:
-            found = {case for case in cases if re.search(pattern, with_values(case.benchmark, case.combination))}
-        except re.error as error:
-            raise BadInput(f'--bench "{pattern}" is not a regular expression: {error}.') from None
+    """The cases that any of these `--bench` patterns finds. A pattern that finds none is a mistake.
+
+    A file that failed to load may hold a match, so its stand-in always comes too.
+    """
+    chosen = {case for case in cases if case.gap and case.gap.status is Status.FAILED}
+    for typed in patterns:
+        pattern = re.compile(as_pattern(typed))
+        found = {case for case in cases if pattern.search(with_values(case.benchmark, case.combination))}
         if not found:
-            names = ", ".join(list(dict.fromkeys(case.benchmark for case in cases))[:10])
-            hint = f"There are: {names}." if cases else "Write an asv class in the workspace's benchmarks folder."
-            raise BadInput(f'none of the workspace\'s own benchmarks matches "{pattern}". {hint}')
+            names = ", ".join(list(dict.fromkeys(case.benchmark for case in cases if not case.gap))[:10])
+            hints = [f"There are: {names}."] if names else []
+            hints += [f"{case.label}: {case.gap.reason}." for case in cases if case.gap]
+            hint = " ".join(hints) or "Write an asv class in the workspace's benchmarks folder."
+            raise BadInput(f'none of the workspace\'s own benchmarks matches "{typed}". {hint}')
         chosen |= found
     return [case for case in cases if case in chosen]

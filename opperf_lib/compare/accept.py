@@ -71,5 +71,6 @@ def too_tight(result: Result, acceptances: Sequence[Acceptance], labels: Collect
     for entry in acceptances:
         if result.is_alarm and entry.up_to != "output" and entry.names(result, labels):
             allowed = f'The accept entry "{entry.case}" allows up to {entry.up_to}'
-            found = f"{result.worsening:.5g}" if result.worsening else "broken"
+            without_ratio = "worse by a difference, which only Infinity allows" if result.has_size else "broken"
+            found = f"{result.worsening:.5g}" if result.worsening else without_ratio
             yield f"{allowed}, and {result.case} ({result.metric}) is {found}."

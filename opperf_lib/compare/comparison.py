@@ -4,10 +4,12 @@ import re
 from dataclasses import dataclass, replace
 from typing import Self
 
+from opperf_lib.catalog.kinds import OPERATOR
 from opperf_lib.catalog.model import names_a_model
 from opperf_lib.compare.agreement import Agreement
 from opperf_lib.compare.explanation import Explanation
 from opperf_lib.compare.verdicts import Verdict
+from opperf_lib.meters.meter import Meter
 from opperf_lib.records import FORMAT, BuildInfo, Conditions, Metric, NoResult, Reason, Status
 from opperf_lib.runner.plan import ReportHeader
 
@@ -42,10 +44,42 @@ class Result:
     pair_values: tuple[tuple[float, float], ...] = ()
     pair_estimates: tuple[tuple[float, int, float], ...] = ()
     pair_forks: tuple[int, ...] = ()  # behind each estimate; left out where each had one
+    # A benchmark's own number may be zero or negative. It then has no ratio, and this interval of head less base.
+    difference_95: tuple[float, float] | None = None
+    noun: str = OPERATOR  # these three are the case's
+    unit: str | None = None
+    higher_is_better: bool = False
 
     def __post_init__(self) -> None:
         if self.reason and self.reason_code is None:
             object.__setattr__(self, "reason_code", NoResult(Status.SKIPPED, self.reason).code)
+        base, head = self.base or 0, self.head or 0
+        if self.ratio and self.metric.meter.is_read_by_the_case and min(base, head) <= 0:  # as earlier reports have it
+            vars(self).update(ratio=None, interval=None, interval_95=None, difference_95=(head - base, head - base))
+
+    @property
+    def meter(self) -> Meter:
+        """The metric's meter, with the case's own unit and direction."""
+        return self.metric.meter.of_one_case(self.unit, self.higher_is_better)
+
+    @property
+    def has_passes(self) -> bool:
+        return self.noun == OPERATOR
+
+    @property
+    def words(self) -> str:
+        return self.metric.words if self.has_passes else self.metric.words_without_pass
+
+    @property
+    def has_size(self) -> bool:
+        """Whether the two sides' numbers were set against each other, by a ratio or a difference."""
+        return self.ratio is not None or self.difference_95 is not None
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether its verdict rests on readings that repeat, and not on statistics."""
+        ends = self.difference_95 or self.size_interval
+        return self.metric.meter.repeats_exactly or (ends is not None and ends[0] == ends[1])
 
     @property
     def size_interval(self) -> tuple[float, float] | None:
@@ -54,7 +88,7 @@ class Result:
 
     @property
     def higher_is_worse(self) -> bool:
-        return self.metric.meter.higher_is_worse
+        return self.meter.higher_is_worse
 
     @property
     def worsening(self) -> float | None:
@@ -65,6 +99,14 @@ class Result:
     def worsening_interval(self) -> tuple[float, float] | None:
         ends = self.size_interval
         return ends if self.higher_is_worse or not ends else (1 / ends[1], 1 / ends[0])
+
+    @property
+    def loss_interval(self) -> tuple[float, float] | None:
+        """By how much head is worse, in the meter's unit. A result has this even where it has no ratio."""
+        ends = self.difference_95
+        if (ratios := self.size_interval) and self.base:
+            ends = (ratios[0] - 1) * self.base, (ratios[1] - 1) * self.base
+        return ends if self.higher_is_worse or not ends else (-ends[1], -ends[0])
 
     @property
     def is_of_a_model(self) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from opperf_lib.catalog.case import Case, operator_of
-from opperf_lib.compare import verdicts
+from opperf_lib.compare import own_numbers, verdicts
 from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.turns import Estimate
 from opperf_lib.compare.verdicts import Judgement, Observation, Rules, Verdict
@@ -40,15 +40,17 @@ class Evidence:
         self.add([last])
 
     def add(self, observations: Iterable[Observation]) -> None:
-        earlier = len(self._estimates)
+        earlier, earlier_pairs = len(self._estimates), len(self._pairs)
         self.observations.extend(observations)
         if by_gaps := verdicts.judge_gaps(self.observations):
             self.judgement = by_gaps
+        elif self.metric.meter.is_read_by_the_case:
+            self.judgement = own_numbers.judge(self._pairs, self.rules, self.timings, earlier_pairs)
         elif self.metric.meter.repeats_exactly:
             self.judgement = verdicts.judge_memory(self._values("base"), self._values("head"), self.rules)
         else:
             self.judgement = verdicts.judge_time(self._estimates, self.rules, self.timings, earlier)
-        if not self.metric.meter.higher_is_worse:
+        if not self.metric.meter.of_one_case(self.case.unit, self.case.higher_is_better).higher_is_worse:
             self.judgement = self.judgement.turned()
 
     @property
@@ -78,6 +80,12 @@ class Evidence:
             head = base * interval.ratio  # the two medians could come from different states of the machine
             own = verdicts.own_interval(estimates, self.rules)
             own_ends = own.low, own.high
+        difference = None
+        if self.metric.meter.is_read_by_the_case and self._pairs and self.judgement.verdict in _OF_NUMBERS:
+            if interval:
+                own_ends = own_numbers.interval_95(self._pairs, self.rules)
+            elif not own_numbers.have_a_ratio(self._pairs):
+                difference = own_numbers.interval_95(self._pairs, self.rules)
         failures = self._failures("base") + self._failures("head")
         log_ratios, changes = [one.log_ratio for one in estimates], self._output_changes
         forks = tuple(one.forks for one in estimates)
@@ -103,13 +111,13 @@ class Evidence:
             lead_of=self.case.lead_of,
             reason_code=failures[-1].code if failures else None,
             intermittent=self._intermittent(),
-            pair_values=tuple(
-                (_short(seen.base), _short(seen.head))
-                for seen in self.observations
-                if not isinstance(seen.base, NoResult) and not isinstance(seen.head, NoResult)
-            ),
+            pair_values=tuple((_short(before), _short(after)) for before, after in self._pairs),
             pair_estimates=tuple((_short(one.log_ratio), one.turns, _short(one.scatter)) for one in estimates),
             pair_forks=forks if max(forks, default=1) > 1 else (),
+            difference_95=difference,
+            noun=self.case.noun,
+            unit=self.case.unit,
+            higher_is_better=self.case.higher_is_better,
         )
 
     def _intermittent(self) -> str | None:
@@ -122,6 +130,11 @@ class Evidence:
 
     @property
     def _output_changes(self) -> list[str]:
+        """A benchmark may draw inputs that no seed reaches. Then the base differs from itself, and only form counts."""
+        both = [(before, after) for before, after in (seen.outputs for seen in self.observations) if before and after]
+        if any(verdicts.output_change(both[0][0], before) for before, _ in both[1:]):
+            is_of_one_form = not any(verdicts.change_of_form(both[0][0], before) for before, _ in both)
+            return [change for pair in both if is_of_one_form and (change := verdicts.change_of_form(*pair))]
         return [change for seen in self.observations if (change := seen.how_outputs_changed)]
 
     @property
@@ -145,6 +158,14 @@ class Evidence:
 
     def _failures(self, side: str) -> list[NoResult]:
         return [value for seen in self.observations if isinstance(value := getattr(seen, side), NoResult)]
+
+    @property
+    def _pairs(self) -> list[tuple[float, float]]:
+        return [
+            (seen.base, seen.head)
+            for seen in self.observations
+            if not isinstance(seen.base, NoResult) and not isinstance(seen.head, NoResult)
+        ]
 
     @property
     def _estimates(self) -> list[Estimate]:

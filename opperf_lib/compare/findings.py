@@ -70,6 +70,8 @@ def gain(result: Result) -> float:
 
 def size_of_change(result: Result) -> float:
     """The size by which changes are ranked."""
+    if result.difference_95 and gain(result):
+        return abs(gain(result)) / max(abs(result.base or 0), abs(result.head or 0))
     if not result.ratio:
         return 0.0
     return result.metric.meter.size(result.base or 0, result.head or 0, result.ratio, Rules.memory_floor)
@@ -77,7 +79,9 @@ def size_of_change(result: Result) -> float:
 
 def subject_of(result: Result) -> str:
     """What a finding is about. Two models, or two tracked numbers, have no more in common than two operators."""
-    return result.case if result.is_of_a_model or result.metric.meter.is_read_by_the_case else result.operator
+    if result.is_of_a_model or result.metric.meter.is_read_by_the_case:
+        return result.case
+    return result.operator if result.has_passes else result.case.partition("(")[0]  # a benchmark, on any parameters
 
 
 def find(results: Sequence[Result], threshold: float) -> list[Finding]:
@@ -90,7 +94,7 @@ def find(results: Sequence[Result], threshold: float) -> list[Finding]:
     for result in results:
         by_operator[subject_of(result)].append(result)
         if result.verdict in CHANGES and result not in explained:
-            family = result.metric.meter.family if result.ratio else None  # a case breaks for every meter alike
+            family = result.metric.meter.family if result.has_size else None  # a case breaks for every meter alike
             total = by_series.get((result.case, result.metric.total))
             hides_growth = total and (result.verdict, total.verdict) == (Verdict.BETTER, Verdict.WORSE)
             lead = total if total and hides_growth else result

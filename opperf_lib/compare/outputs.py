@@ -38,6 +38,11 @@ def examine(base: PassReader, head: PassReader) -> str | None:
     return next(filter(None, changes), None)
 
 
+def summaries(base: PassReader, head: PassReader) -> tuple[verdicts.Outputs, verdicts.Outputs]:
+    before, after = base.ask(messages.InspectOutputs()), head.ask(messages.InspectOutputs())
+    return (before.summaries, after.summaries) if before and after else (None, None)
+
+
 def _change_of_elements(base: PassReader, head: PassReader, position: int, summary: OutputSummary) -> str | None:
     fetched = [answer for side in (base, head) if (answer := side.ask(messages.FetchOutput(position)))]
     if len(fetched) < 2:

@@ -82,6 +82,7 @@ class Pair:
             change = outputs.examine(base, head) if with_outputs else None
             change = change and origin.traced(change, base, head)
             agreed = agreement.measure(base, head, is_graph=bool(case.graph_operators)) if with_agreement else None
+            summaries = outputs.summaries(base, head) if change and case.own_benchmark else (None, None)
             failures = base.failure, head.failure
             for reader in in_turn:
                 reader.read_warm()
@@ -92,7 +93,7 @@ class Pair:
             for metric in metrics
         ]
         first = observations[0]
-        observations[0] = replace(first, output_change=change, agreement=agreed)
+        observations[0] = replace(first, output_change=change, outputs=summaries, agreement=agreed)
         if any(failures):
             observations[0] = Observation(failures[0] or first.base, failures[1] or first.head)
         return observations
@@ -111,7 +112,8 @@ class Pair:
 
 def _of_readings(metric: Metric, base: PassReader, head: PassReader) -> Observation:
     before, after = base.value(metric), head.value(metric)
-    if metric.meter.repeats_exactly or isinstance(before, NoResult) or isinstance(after, NoResult):
+    has_no_estimate = metric.meter.repeats_exactly or metric.meter.is_read_by_the_case
+    if has_no_estimate or isinstance(before, NoResult) or isinstance(after, NoResult):
         return Observation(before, after)
     return Observation(before, after, turns.Estimate(math.log(after / before)))
 

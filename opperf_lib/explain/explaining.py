@@ -112,8 +112,7 @@ class Explainer:
 
 def _total(result: Result) -> Figures | None:
     """A time's ratio is better known than either of its values."""
-    if result.base is None or result.head is None or result.ratio is None:
+    if result.base is None or result.head is None or not result.has_size:
         return None
-    return Figures(
-        result.base, result.head if result.metric.meter.scale is not Scale.RATIO else result.base * result.ratio
-    )
+    by_ratio = result.metric.meter.scale is Scale.RATIO and result.ratio
+    return Figures(result.base, result.base * by_ratio if by_ratio else result.head)

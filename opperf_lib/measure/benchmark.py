@@ -20,13 +20,13 @@ from asv_runner.benchmarks.peakmem import PeakMemBenchmark
 from asv_runner.benchmarks.time import TimeBenchmark
 
 from opperf_lib import catalog
+from opperf_lib.catalog.code import OUR_MODULE
 from opperf_lib.measure import inputs, kinds, metering, outputs, placement, registry, steady, timing
 from opperf_lib.measure.gaps import Unsupported, gap_of
 from opperf_lib.measure.workload import Pass, Workload
 from opperf_lib.records import METERED_METRICS, REASON_MARK, Conditions, Metric, NoResult, Status
 
 _WORKSPACE = json.loads(os.environ.get("OPPERF_WORKSPACE_AXES", "{}"))
-_MODULE = "operators"
 
 USER = catalog.Category(
     catalog.USER_CATEGORY,
@@ -63,7 +63,7 @@ class OperatorBenchmark(abc.ABC):
         if not labels:  # asv cannot take an empty axis, so it must find no method
             for metric in METERED_METRICS:
                 setattr(cls, metric.asv_name, None)
-        if cls.__module__.rpartition(".")[2] == _MODULE:
+        if cls.__module__.rpartition(".")[2] == OUR_MODULE:
             _add_later_classes(cls.__module__)
 
     def setup(self, case: str, dtype: str, device: str) -> None:

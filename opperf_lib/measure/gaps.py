@@ -28,6 +28,14 @@ class Unknown(Unsupported):
         self.fact = fact
 
 
+class KnownGap(Exception):
+    """Its cause was found earlier, in another process."""
+
+    def __init__(self, gap: NoResult) -> None:
+        super().__init__(gap.reason)
+        self.gap = gap
+
+
 # MXNet has one exception type, so only its words tell the causes apart.
 _NO_GRADIENT = re.compile(r"non-differentiable|[Cc]annot differentiate|no inputs in computation graph that require")
 _NO_SUCH_FEATURE = re.compile(
@@ -61,6 +69,8 @@ def reason_of(error: BaseException) -> str:
 
 
 def gap_of(error: Exception, conditions: Conditions) -> NoResult:
+    if isinstance(error, KnownGap):
+        return error.gap
     reason = reason_of(error)
     if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(reason):
         return NoResult(Status.FAILED, f"out of memory: {reason}", Reason.OUT_OF_MEMORY)
@@ -70,7 +80,13 @@ def gap_of(error: Exception, conditions: Conditions) -> NoResult:
         return NoResult(Status.SKIPPED, "the operator has no gradient", Reason.NO_GRADIENT)
     if lack := _what_is_lacking(reason, conditions):
         return NoResult(Status.SKIPPED, lack, Reason.UNSUPPORTED)
-    return NoResult(Status.FAILED, reason, Reason.RAISED)
+    return NoResult(Status.FAILED, _with_type(error, reason), Reason.RAISED)
+
+
+def _with_type(error: Exception, reason: str) -> str:
+    """The words of `KeyError("k")` say nothing without it. MXNet's one type adds nothing to its words."""
+    name = type(error).__name__
+    return reason if name == "MXNetError" or reason.startswith(name) else f"{name}: {reason}"
 
 
 def _what_is_lacking(reason: str, conditions: Conditions) -> str | None:

@@ -106,6 +106,8 @@ def _is_bfloat16(array: Any) -> bool:
 
 
 def on_host(array: Any) -> NDArray[Any]:
+    if isinstance(array, np.ndarray):  # a benchmark may return one, and write to it again
+        return np.array(array).ravel()
     if array.stype == "default" and array.size >= LARGE_ELEMENTS:
         array = array.reshape((-1,))[:_ELEMENTS_OF_A_LARGE_OUTPUT]
     values = np.ascontiguousarray(array.asnumpy()).ravel()

@@ -16,6 +16,7 @@ from opperf_lib.measure import (
     code_pages,
     graph,
     heap,
+    idle_cost,
     kinds,
     memory,
     metering,
@@ -57,9 +58,9 @@ class Responder:
     def answer(self, request: messages.Request[Any]) -> object:
         match request:
             case messages.TimeBlock(seconds, drop_first):
-                return timing.time_block(self.timed, seconds, drop_first=drop_first)
+                return idle_cost.out_of_block(self.timed, timing.time_block(self.timed, seconds, drop_first=drop_first))
             case messages.TimeSteadily(samples, seconds):
-                return steady.take_samples(self.timed, samples, seconds)
+                return idle_cost.out_of_samples(self.timed, steady.take_samples(self.timed, samples, seconds))
             case messages.Warm(case, conditions, backward):
                 workload = self.bind(case, conditions)
                 self.timed = workload.backward() if backward else workload.forward()
@@ -99,10 +100,10 @@ class Responder:
                 return graph.read_calls(text, shapes, imports)
             case answers.Question() if self.workload:
                 return self.answering.answer(request, self.workload, self.timed)
-            case messages.ListBenchmarks(folder):
+            case messages.ListBenchmarks(folder, module):
                 from opperf_lib.measure.kinds import python_code
 
-                return python_code.users_cases_in(folder)
+                return python_code.users_cases_in(folder, module)
             case released.FindFaults() | released.Peak() | released.Summarize():
                 return released.answer(request, self.answer, lambda: outputs.summarize(self.timed))
         return self.probe(request)

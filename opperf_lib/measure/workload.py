@@ -20,6 +20,8 @@ class Pass:
     prepare: Callable[[], None]  # untimed, before each call
     run: Callable[[], None]  # the pass and the wait, nothing else
     results: Callable[[], list[Any]]  # the last call's gradients, or the outputs of one more
+    bare_call: Callable[[], object] | None = None  # `run` without the wait, if the wait's own cost is to be left out
+    may_batch: bool = False  # nothing needs to be done between two such calls
 
 
 NOTHING_TO_TIME = Pass(prepare=lambda: None, run=lambda: None, results=list)

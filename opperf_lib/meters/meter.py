@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import Protocol
+from typing import Protocol, Self
 
 from opperf_lib import wording
 
@@ -85,6 +85,10 @@ class Meter:
     @property
     def takes_turns(self) -> bool:
         return self.sampling is Sampling.TURNS
+
+    def of_one_case(self, unit: str | None, higher_is_better: bool) -> Self:
+        """The meter as it reads a case that names its own unit and direction, which only `Tracked` allows."""
+        return self
 
     def read(self, subject: Subject, call: Action) -> float:
         """`call` makes the pass once and waits for it. A cold meter must make it exactly once."""

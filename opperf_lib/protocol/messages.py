@@ -60,9 +60,10 @@ class ReadModel(Request[ModelCalls]):
 
 @dataclass(frozen=True)
 class ListBenchmarks(Request[tuple[CodeCase, ...]]):
-    """The user's own asv benchmarks in this folder."""
+    """The user's own asv benchmarks in this folder, or in one of its modules."""
 
     folder: Path
+    module: str | None = None
 
 
 @dataclass(frozen=True)

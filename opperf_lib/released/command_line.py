@@ -65,9 +65,9 @@ class Request(UserRequest):
         sides = {f"{side}_{name}": value for side in ("base", "head") for name, value in vars(vars(self)[side]).items()}
         return {_KEYWORDS.get(name, name): value for name, value in vars(self).items()} | sides
 
-    def plan(self, build: str | None) -> Plan:
+    def plan(self, build: str | None, head: str | None = None) -> Plan:
         check_cluster(self.cluster, self.given)
-        return super().plan(build)
+        return super().plan(build, head)
 
     def deliver(self, report: Report) -> None:
         Destination(self.outputs, self.format_name).deliver(report)

@@ -56,6 +56,7 @@ RENAMED = {
         "Verdicts": "archive.verdict_files:StoredComparison",
         **_now_in("archive.note_files", "NOTES", "Notes", "all_notes", "load_notes", "save_notes"),
     },
+    "catalog.code": _now_in("catalog.benchmark_files", "has_users_code"),
     "builds.recipe": _now_in("released.constants", "NATIVE_PATHS"),
     "builds.releases": _now_in("builds.wheels", "wheel_build") | _now_in("builds.histories.published", "history"),
     "cli.options": _now_in("api.keywords", "duration")

@@ -70,7 +70,7 @@ def _add_run(root: ElementTree.Element, report: RunReport) -> None:
     for reading in report.results:
         test = _add_test(suite, reading, report.dtype, report.device)
         if reading.status is Status.OK:
-            _add(test, "system-out").text = plain(phrases.amount(reading.value, reading.metric))
+            _add(test, "system-out").text = plain(reading.amount)
         else:
             _add_outcome(test, "failure" if reading.status is Status.FAILED else "skipped", reading.reason or "")
 
@@ -90,7 +90,7 @@ def _add_outcome(test: ElementTree.Element, tag: str, message: str, command: str
 def _told(result: Result) -> str:
     parts = [
         result.verdict,
-        result.ratio and f"{phrases.ratio(result.ratio)} ({phrases.interval(result.size_interval)})",
+        result.has_size and "{} ({})".format(*phrases.size(result)),
         result.intermittent or result.reason,
         result.output_change and f"changed output: {phrases.output_change(result)}",
         result.accepted and f"accepted: {result.accepted}",

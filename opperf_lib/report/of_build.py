@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from opperf_lib import catalog
 from opperf_lib.catalog.case import Case
 from opperf_lib.catalog.coverage import Coverage
+from opperf_lib.catalog.kinds import OPERATOR
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.records import FORMAT, PASS_TIMES, BuildInfo, Machine, Metric, Status
 from opperf_lib.report import of_coverage, phrases
@@ -40,9 +41,9 @@ def describe_run(report: RunReport) -> Document:
         by_case[reading.case][reading.metric] = reading
     metrics = [metric for metric in Metric if any(metric in readings for readings in by_case.values())]
     rows = [(case, *(_cell(readings.get(metric)) for metric in metrics)) for case, readings in by_case.items()]
-    table = Table(
-        ("case", *(phrases.METRIC_NAMES[metric] for metric in metrics)), rows, tuple(range(1, len(metrics) + 1))
-    )
+    has_passes = any(reading.noun == OPERATOR for reading in report.results)
+    columns = (metric.words if has_passes else metric.words_without_pass for metric in metrics)
+    table = Table(("case", *columns), rows, tuple(range(1, len(metrics) + 1)))
     gaps = list(
         dict.fromkeys((one.case, one.status, one.reason or "") for one in report.results if one.status is not Status.OK)
     )
@@ -72,7 +73,7 @@ def _cell(reading: Reading | None) -> str:
     if reading is None or reading.value is None:
         return reading.status if reading else ""
     spread = f" {reading.spread[1] / reading.value - 1:+4.0%}" if reading.spread and reading.value else ""
-    return phrases.amount(reading.value, reading.metric) + spread
+    return reading.amount + spread
 
 
 def _faults(results: Sequence[Reading]) -> list[Section]:

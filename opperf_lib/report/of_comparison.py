@@ -37,7 +37,8 @@ def headline(comparison: Comparison) -> str:
 
 
 def _answer(comparison: Comparison, found: Sequence[Finding]) -> Section:
-    alarms = Counter(finding.verdict for finding in found if finding.results[0].is_alarm)
+    leads = [finding.results[0] for finding in found if finding.results[0].is_alarm]
+    alarms = Counter(f"broken {one.noun}" if one.verdict is Verdict.BROKEN else "regression" for one in leads)
     base, head = phrases.side_names(comparison)
     changed = {result.case for result in comparison.results if result.is_wrong}
     unsure = sum(map(_is_too_noisy, comparison.results))
@@ -47,8 +48,7 @@ def _answer(comparison: Comparison, found: Sequence[Finding]) -> Section:
     if flaky := {result.case for result in comparison.results if result.intermittent and not result.is_alarm}:
         doubts.append(f"{counted(len(flaky), 'case')} failing now and then")
     if alarms:
-        nouns = {Verdict.WORSE: "regression", Verdict.BROKEN: "broken operator"}
-        listed = [counted(alarms[verdict], noun) for verdict, noun in nouns.items() if alarms[verdict]]
+        listed = [counted(count, noun) for noun, count in sorted(alarms.items(), reverse=True)]
         title, tone = f"{head} is worse than {base}: {' and '.join([*listed, *doubts])}", Verdict.WORSE
     elif comparison.count(Verdict.SKIPPED) == len(comparison.results):
         title, tone = f"Nothing was measured between {base} and {head}", Verdict.SKIPPED
@@ -109,7 +109,7 @@ def _feature_changes(comparison: Comparison) -> list[str]:
 
 
 def _finding(comparison: Comparison, finding: Finding) -> Section:
-    lines = [phrases.where_to_look(finding)]
+    lines = list(filter(None, [phrases.where_to_look(finding)]))
     if finding.accepted:
         lines.append(f"Accepted: {finding.accepted}")
     if len(finding.results) > _MOST_ROWS:
@@ -128,18 +128,9 @@ def _finding(comparison: Comparison, finding: Finding) -> Section:
 
 
 def results_table(results: Sequence[Result]) -> Table:
-    rows = [
-        (
-            one.case,
-            phrases.METRIC_NAMES[one.metric],
-            phrases.amount(one.base, one.metric),
-            phrases.amount(one.head, one.metric),
-            phrases.ratio(one.ratio),
-            phrases.interval(one.size_interval),
-        )
-        for one in results
-    ]
-    return Table(("case", "metric", "base", "head", "ratio", "95% interval"), rows, (2, 3, 4, 5))
+    rows = [(one.case, one.words, *phrases.values(one), *phrases.size(one)) for one in results]
+    size = "difference" if results and all(one.difference_95 for one in results) else "ratio"
+    return Table(("case", "metric", "base", "head", size, "95% interval"), rows, (2, 3, 4, 5))
 
 
 def _models(comparison: Comparison) -> list[Section]:
@@ -188,13 +179,7 @@ def _doubts(comparison: Comparison) -> Iterator[Section]:
         if one.output_change
     ]
     unsure = [
-        (
-            one.case,
-            phrases.METRIC_NAMES[one.metric],
-            phrases.ratio(one.ratio),
-            phrases.interval(one.size_interval),
-            phrases.ratio(one.detectable),
-        )
+        (one.case, one.words, *phrases.size(one), phrases.ratio(one.detectable))
         for one in results
         if _is_too_noisy(one)
     ]

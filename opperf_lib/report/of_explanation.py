@@ -51,10 +51,10 @@ def lead(comparison: Comparison, explanation: Explanation) -> Section:
     outcome = outcomes.get(result.verdict) or phrases.change(result)
     lines = _sentences(explanation.summary)
     if total := explanation.total:
-        before, after = (phrases.amount(value, result.metric) for value in (total.base, total.head))
-        ratio = f", {phrases.ratio(result.ratio)} ({phrases.interval(result.size_interval)})" if total.base else ""
+        before, after = (result.meter.amount(value) for value in (total.base, total.head))
+        ratio = ", {} ({})".format(*phrases.size(result)) if total.base else ""
         lines.append(f"Measured in {wording.counted(result.pairs, 'pair')}: {before} to {after}{ratio}.")
-    return Section(f"{result.case}, {result.metric.words}, {base} to {head}: {outcome}", result.verdict, lines)
+    return Section(f"{result.case}, {result.words}, {base} to {head}: {outcome}", result.verdict, lines)
 
 
 def evidence(comparison: Comparison, explanation: Explanation) -> Iterator[Section]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from opperf_lib import catalog, wording
 from opperf_lib.compare.comparison import Comparison, Result
-from opperf_lib.compare.findings import Cost, Finding
+from opperf_lib.compare.findings import Cost, Finding, gain
 from opperf_lib.compare.verdicts import Rules, Verdict
 from opperf_lib.meters.meter import Scale
 from opperf_lib.records import BuildInfo, Conditions, Metric
@@ -30,6 +30,21 @@ def interval(ends: tuple[float, float] | None) -> str:
     if ends is None:
         return "-"
     return "exact" if ends[0] == ends[1] else f"{ratio(ends[0])[:-1]} to {ratio(ends[1])[:-1]}"
+
+
+def values(result: Result) -> tuple[str, str]:
+    base, head = ("-" if value is None else result.meter.amount(value) for value in (result.base, result.head))
+    return base, head
+
+
+def size(result: Result) -> tuple[str, str]:
+    """The ratio and its interval or, where there is no ratio, the difference and its interval."""
+    if result.difference_95 is None:
+        return ratio(result.ratio), interval(result.size_interval)
+    change, low, high = (
+        ("+" if value >= 0 else "") + result.meter.amount(value) for value in (gain(result), *result.difference_95)
+    )
+    return change, "exact" if low == high else f"{low} to {high}"
 
 
 def build(info: BuildInfo) -> str:
@@ -93,11 +108,11 @@ def left_out(cases: int) -> str:
 
 
 def change(result: Result) -> str:
-    if result.ratio is None:
+    if not result.has_size:
         return "no longer runs" if result.verdict is Verdict.BROKEN else "now runs"
     if result.metric.meter.scale is Scale.RATIO:  # its ratio is better known than either of its values
         return result.metric.meter.change(1, result.ratio or 1)
-    return result.metric.meter.change(result.base or 0, result.head or 0)
+    return result.meter.change(result.base or 0, result.head or 0)
 
 
 def output_change(result: Result) -> str:
@@ -121,8 +136,10 @@ def title(finding: Finding) -> str:
 def where_to_look(finding: Finding) -> str:
     passes = {"backward" if result.metric.is_backward else "forward" for result in finding.results}
     sentences = ["Both passes." if len(passes) > 1 else f"The {passes.pop()} pass."]
-    if all(result.metric.meter.where_it_arises for result in finding.results):
-        sentences = [finding.results[0].metric.meter.where_it_arises]
+    if all(result.meter.where_it_arises for result in finding.results) and finding.results[0].has_size:
+        sentences = [finding.results[0].meter.where_it_arises]
+    elif not finding.results[0].has_passes:
+        sentences = []
     if sibling := finding.after_convolution:
         sentences.append(
             f"For {finding.results[0].case} this holds only for plain inputs: "
@@ -140,8 +157,8 @@ def where_to_look(finding: Finding) -> str:
         sentences.append("The difference grows with the data: look at the kernel.")
     if finding.unchanged:
         variants = some(label.partition("/")[2] for label in finding.unchanged)
-        sentences.append(f"Unchanged in {METRIC_NAMES[finding.results[0].metric]}: {variants}.")
-    if finding.results[0].ratio is None:
+        sentences.append(f"Unchanged in {finding.results[0].words}: {variants}.")
+    if not finding.results[0].has_size:
         side = "Now" if finding.verdict is Verdict.BROKEN else "Before"
         sentences.append(f"{side}: {finding.results[0].intermittent or finding.results[0].reason}")
     return " ".join(sentences)

@@ -16,7 +16,7 @@ Rows = Iterator[Sequence[object]]
 _NO_ENDS = (None, None)
 _VERDICT_COLUMNS = (
     "operator", "case", "metric", "verdict", "ratio", "low", "high", "base", "head", "reason", "accepted",
-    "output_change", "intermittent", "low_95", "high_95",
+    "output_change", "intermittent", "low_95", "high_95", "unit",
 )  # fmt: skip
 
 
@@ -46,7 +46,16 @@ def _verdicts(comparison: Comparison) -> Rows:
 def _verdict(one: Result) -> tuple[object, ...]:
     figures = (one.ratio, *(one.interval or _NO_ENDS), one.base, one.head)
     remarks = (one.reason, one.accepted, one.output_change, one.intermittent)
-    return one.operator, one.case, one.metric, one.verdict, *figures, *remarks, *(one.interval_95 or _NO_ENDS)
+    return (
+        one.operator,
+        one.case,
+        one.metric,
+        one.verdict,
+        *figures,
+        *remarks,
+        *(one.interval_95 or _NO_ENDS),
+        one.meter.unit,
+    )
 
 
 def _tracked(report: TrackReport) -> Rows:
@@ -57,10 +66,19 @@ def _tracked(report: TrackReport) -> Rows:
 
 
 def _readings(report: RunReport) -> Rows:
-    yield "operator", "case", "metric", "status", "value", "low", "high", "reason", "calls"
+    yield "operator", "case", "metric", "status", "value", "low", "high", "reason", "calls", "unit"
     for one in report.results:
         figures = (one.value, *(one.spread or _NO_ENDS))
-        yield one.operator, one.case, one.metric, one.status, *figures, one.reason, one.calls
+        yield (
+            one.operator,
+            one.case,
+            one.metric,
+            one.status,
+            *figures,
+            one.reason,
+            one.calls,
+            one.unit or one.metric.meter.unit,
+        )
 
 
 def _operators(report: CoverageReport) -> Rows:

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from opperf_lib.builds.build import Build
+from opperf_lib.catalog import benchmark_files
 from opperf_lib.catalog.case import Case
 from opperf_lib.catalog.code import CodeCase
 from opperf_lib.catalog.model import ModelCase
 from opperf_lib.errors import BadInput
 from opperf_lib.protocol import messages
-from opperf_lib.records import Conditions
-from opperf_lib.runner.pool import WorkerPool
+from opperf_lib.records import Conditions, NoResult, Status
+from opperf_lib.runner.pool import DEFAULT_TIMEOUT, WorkerPool
 from opperf_lib.runner.process import NoAnswer
 
 
@@ -28,9 +29,16 @@ def layers_of(model: ModelCase, build: Build) -> tuple[list[Case], list[str]]:
     return list(calls.cases), [summary, *(f"Left out of the layers: {node}." for node in calls.left_out)]
 
 
-def benchmarks_in(folder: Path, build: Build) -> tuple[CodeCase, ...]:
-    with WorkerPool(build, Conditions()) as pool:
-        try:
-            return pool.ask(messages.ListBenchmarks(folder))
-        except NoAnswer as error:
-            raise BadInput(f"{folder}: its benchmarks cannot be loaded with {build.name}: {error}") from None
+def benchmarks_in(
+    folder: Path, build: Build, conditions: Conditions | None = None, timeout: float = DEFAULT_TIMEOUT
+) -> tuple[CodeCase, ...]:
+    """Each file is imported in a process of its own. One that raises, crashes or hangs gives a case that says so."""
+    found = list(benchmark_files.out_of_reach(folder))
+    with WorkerPool(build, conditions or Conditions()) as pool:
+        for module in benchmark_files.users_modules(folder):
+            try:
+                found += pool.ask(messages.ListBenchmarks(folder, module), timeout)
+            except NoAnswer as error:
+                why = f"its file cannot be loaded with {build.name}: {error}"
+                found.append(benchmark_files.unloadable(folder, module, NoResult(Status.FAILED, why, error.gap.code)))
+    return tuple({case.label: case for case in found}.values())

@@ -48,9 +48,9 @@ class WorkerPool:
     def wait_for_import(self) -> None:
         self._parent.wait_for_import()
 
-    def ask(self, request: messages.Request[messages.Answer]) -> messages.Answer:
+    def ask(self, request: messages.Request[messages.Answer], timeout: float | None = None) -> messages.Answer:
         """A question about the build, not a measurement."""
-        with self._forked(max(self._timeout, DEFAULT_TIMEOUT)) as session:
+        with self._forked(timeout or max(self._timeout, DEFAULT_TIMEOUT)) as session:
             return session.ask(request)
 
     def identify(self, *, with_fingerprint: bool = False) -> BuildInfo:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import Case, operator_of
+from opperf_lib.catalog.kinds import OPERATOR
 from opperf_lib.protocol import messages
 from opperf_lib.records import FORMAT, BuildInfo, Conditions, Metric, NoResult, Reason, Status
 from opperf_lib.runner.machine import claim_lane_and_spare, this_machine
@@ -29,6 +30,12 @@ class Reading:
     reason: str | None = None
     reason_code: Reason | None = None
     calls: int | None = None
+    noun: str = OPERATOR  # these two are the case's
+    unit: str | None = None
+
+    @property
+    def amount(self) -> str:
+        return "-" if self.value is None else self.metric.meter.of_one_case(self.unit, False).amount(self.value)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,11 +77,14 @@ def _read_pass(pool: WorkerPool, case: Case, metrics: Sequence[Metric], budget: 
         if any(metric.meter.takes_turns for metric in metrics):
             reader.warm_up()
             samples = reader.ask(messages.TimeSteadily(_SAMPLES, budget)) or []
-            if reader.ask(messages.CheckFinite()) is False:
+            # A user's benchmark may mean to return such values. A comparison names those that are new.
+            if not case.own_benchmark and reader.ask(messages.CheckFinite()) is False:
                 reader.fail_as_not_finite()
         failure = reader.failure
         reader.read_warm()
-    reading = functools.partial(Reading, operator=operator_of(case.label), case=case.label, calls=case.calls)
+    reading = functools.partial(
+        Reading, operator=operator_of(case.label), case=case.label, calls=case.calls, noun=case.noun, unit=case.unit
+    )
     for metric in metrics:
         value = (failure or min(samples)) if metric.meter.takes_turns else reader.value(metric)
         if isinstance(value, NoResult):

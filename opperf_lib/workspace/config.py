@@ -14,8 +14,8 @@ import msgspec
 from opperf_lib import storage
 from opperf_lib.builds.histories import application
 from opperf_lib.builds.recipe import Recipe, warn_of_asv_commands
+from opperf_lib.catalog.benchmark_files import has_users_code
 from opperf_lib.catalog.case import Suite
-from opperf_lib.catalog.code import has_users_code
 from opperf_lib.catalog.modelfile import ListedModel
 from opperf_lib.catalog.selection import matching
 from opperf_lib.compare import gate

@@ -213,12 +213,8 @@ class Workspace:
 
     def listed_benchmarks(self) -> tuple[CodeCase, ...]:
         """The user's own asv classes as asv last listed them, which takes no build."""
-        return tuple(
-            case
-            for name, one in results.listed_benchmarks(self.results_dir).items()
-            if not results.is_ours(name, one["params"])
-            for case in code.users_cases(self.benchmark_dir, name, one["params"], one["version"])
-        )
+        listed = results.listed_benchmarks(self.results_dir)
+        return code.cases_in(self.benchmark_dir, ({"name": name} | one for name, one in listed.items()))
 
     @cached_property
     def whole(self) -> "Workspace":
@@ -242,6 +238,7 @@ class Workspace:
         variants, benchmarks = self.whole.with_variants, self.listed_benchmarks()
         found.variants = {one.environment: Variant(one.variant, one.settings.conditions[0]) for one in variants}
         found.wanted = {one.environment: replace(one, benchmarks=benchmarks).series for one in variants}
+        found.benchmarks = {case.label: case for case in benchmarks}
         found.gone = {one.hash for one in found.revisions if not self.revisions.is_available(one.hash)}
         found.passed_over = [
             one if commits[-1:] == self.history[-1:] else replace(one, is_newest=False)

@@ -36,7 +36,7 @@ def test_a_case_that_raises_aborts_hangs_or_prints_costs_only_itself(report, fau
     assert {name: one["status"] for name, one in by_operator.items()} == {
         "abs": "ok", "exp": "ok", "sin": "failed", "cos": "failed", "tan": "failed",
     }  # fmt: skip
-    assert by_operator["sin"]["reason"] == "planted failure"
+    assert by_operator["sin"]["reason"] == "RuntimeError: planted failure"
     assert by_operator["cos"]["reason"].startswith("crashed (Aborted)")
     assert by_operator["tan"]["reason"] == "no answer within 3 s"
     assert 0 < by_operator["abs"]["spread"][0] <= by_operator["abs"]["value"] <= by_operator["abs"]["spread"][1]

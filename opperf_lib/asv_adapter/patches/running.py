@@ -1,18 +1,24 @@
 """Changes which benchmarks asv runs, on what machine, and how it starts and shows them."""
 
+import functools
 import math
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from asv import machine, runner, util
 from asv.benchmarks import Benchmarks
 from asv.commands import run as run_command
+from asv.console import log
 
 from opperf_lib.archive import identities
 from opperf_lib.archive.results import is_ours, series_of
-from opperf_lib.asv_adapter import selecting, session
+from opperf_lib.asv_adapter import selecting, session, users_code
 from opperf_lib.asv_adapter.context import Context
 from opperf_lib.asv_adapter.patches.wrapping import wrap
+from opperf_lib.builds.build import Build
+from opperf_lib.catalog import benchmark_files, code
+from opperf_lib.records import REASON_MARK, Status
 from opperf_lib.runner.machine import this_machine
 from opperf_lib.system import deadline
 
@@ -42,15 +48,42 @@ def _discover_and_select(
     """With no --bench, asv would run every case that the classes list. It also looks anew each time."""
     command = Context.current.command
     if check or command.discovered is None:
-        commits = [command.discovering_commit] if command.discovering_commit else commits
-        command.discovered = list(discover(conf, repo, environments, commits, check=check)._all_benchmarks.values())
-    chosen = Benchmarks(conf, command.discovered, regex=regex)
+        ours = discover(conf, repo, environments, commits, check=check)._all_benchmarks.values()
+        users = users_code.as_asv_lists(_users_benchmarks(environments, commits))
+        command.discovered = list({one["name"]: one for one in (*filter(_has_a_metric, ours), *users)}.values())
+    chosen = Benchmarks(conf, command.discovered, regex=as_patterns(regex))
     own = selecting.cases_by_label({one["name"]: one for one in command.discovered})
     identities.record_versions(Path(conf.results_dir), (case for case in own.values() if case.own_benchmark))
     chosen.save()  # `asv find` would not
     command.by_pattern = bool(regex)
     selecting.narrow(chosen, by_pattern=command.by_pattern)
     return chosen
+
+
+def as_patterns(typed: str | list[str] | None) -> list[str]:
+    return [code.as_pattern(one) for one in ([typed] if isinstance(typed, str) else typed or [])]
+
+
+def _users_benchmarks(environments: Any, commits: list[str | None]) -> Sequence[code.CodeCase]:
+    """asv has just found a build that works. Of a run of several commits, the next is asked too."""
+    context = Context.current
+    if context.command.users_benchmarks is None and benchmark_files.has_users_code(context.workspace.benchmark_dir):
+        working = next(one for one in environments if one.build)
+        others = [commit for commit in commits[:2] if commit and commit != working.installed_commit_hash]
+        builds: list[Callable[[], Build]] = [
+            lambda: working.build,
+            *(functools.partial(context.build, commit) for commit in others),
+        ]
+        context.command.users_benchmarks = users_code.listed_by(context.workspace, builds)
+    return context.command.users_benchmarks or ()
+
+
+def _has_a_metric(benchmark: Any) -> bool:
+    name, params = benchmark["name"], benchmark["params"]
+    if is_ours(name, params) and not series_of(name, params):
+        log.warning(f"{name} is left out: opperf's classes take no other method. Move it to a class of your own.")
+        return False
+    return True
 
 
 @wrap(run_command, "run_benchmarks")
@@ -80,6 +113,15 @@ def _keep_the_deadline(run: Any, benchmark: Any, *args: Any, **kwargs: Any) -> A
     result = run(benchmark | {"timeout": min(benchmark["timeout"], deadline.seconds_left())}, *args, **kwargs)
     deadline.check()
     return result
+
+
+@wrap(runner, "_run_benchmark_single_param")
+def _answer_for_a_stand_in(run: Any, benchmark: Any, *args: Any, **kwargs: Any) -> Any:
+    """A case that stands for a file which did not load has nothing to run."""
+    if not (gap := benchmark.get("gap")):
+        return run(benchmark, *args, **kwargs)
+    failure = runner.fail_benchmark(benchmark, f"{REASON_MARK}{gap['code']}: {gap['reason']}")
+    return failure if gap["status"] == Status.FAILED else failure._replace(result=[math.nan], errcode=0)
 
 
 @wrap(runner, "format_benchmark_result")

@@ -41,7 +41,8 @@ def _add_without_loss(
     measured = series_of(name, params)
     selected: Sequence[int] = range(len(measured)) if selected_idx is None else selected_idx
     known = name in stored.get_result_keys({name: benchmark}) and len(stored.get_result_params(name)) == len(params)
-    if known and stored.commit_hash and stored.commit_hash not in Context.current.checked:
+    is_of_a_build = stored.commit_hash and stored.env_name == Context.current.workspace.environment
+    if known and is_of_a_build and stored.commit_hash not in Context.current.checked:
         # It did not build this time, which is no reason to lose what it gave before.
         earlier = stored.get_result_value(name, params)
         selected = [at for at in selected if earlier[at] is None or math.isnan(earlier[at])]
@@ -58,7 +59,7 @@ def _add_without_loss(
     widened = result._replace(result=values, samples=samples, number=numbers)
     add(stored, benchmark | {"params": union}, widened, selected_idx=replaced, **options | {"record_samples": True})
     _prefer_best_sample(stored, name, union, replaced)
-    if stored.commit_hash:
+    if is_of_a_build:
         _note_gaps(stored.commit_hash, params, result, {at: measured[at] for at in selected})
     Context.current.command.after_result(stored)
 

@@ -76,13 +76,18 @@ def drop_unmeasured(folder: Path) -> None:
 
 
 def drop_small_rises(folder: Path, memory_floor: int) -> None:
-    """asv knows no floor, so a leak that goes from 0 to 2 bytes a call would lead its regressions."""
+    """asv knows no floor, so a leak that goes from 0 to 2 bytes a call would lead its regressions.
+
+    Nor does it know that a rise may be welcome.
+    """
     benchmarks = json.loads((folder / "index.json").read_bytes())["benchmarks"]
     found, kept = json.loads((folder / "regressions.json").read_bytes()), []
     for regression in found["regressions"]:
         name, _, _, combination, last, best, _ = regression
         benchmark = name.partition("(")[0]
         meter = series_of(benchmark, benchmarks[benchmark]["params"])[combination or 0].metric.meter
+        if benchmarks[benchmark].get("higher_is_better"):
+            continue
         if meter.scale is Scale.RATIO or last - best > meter.floor(memory_floor):
             kept.append(regression)
     (folder / "regressions.json").write_text(json.dumps(found | {"regressions": kept}))
