@@ -11,12 +11,14 @@ from opperf_lib.builds import cache
 from opperf_lib.builds.releases import release_build
 from opperf_lib.records import Conditions
 from opperf_lib.runner.pool import WorkerPool
+from tests import forked
 from validation import commands
 from validation.stand_ins.planting import planted_copy
 from validation.stand_ins.repository import MxnetShaped
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+commands.start = forked.run
 
 ROOT = Path(__file__).parents[1]
 # A planted share of extra time. Where tests crowd a core, one pair in a few can be off threefold.
@@ -76,7 +78,7 @@ def faulty(tmp_path_factory, own_cache):
 @pytest.fixture(scope="session")
 def fork(tmp_path_factory, own_cache):
     """Each attribute but `repository` is a commit, in the order given."""
-    repository = MxnetShaped(tmp_path_factory.mktemp("fork") / "a föld er")
+    repository = MxnetShaped(tmp_path_factory.mktemp("fork") / "a föld er", linked=True)
     return SimpleNamespace(
         repository=repository,
         start=repository.first,

@@ -10,19 +10,20 @@ from typing import Any
 PROGRAMS = {"opperf": [sys.executable, "-m", "opperf_lib"], "asv": [sys.executable, "-m", "asv"]}
 
 
+def in_new_python(command: list[str], cwd: Path, variables: dict[str, str]) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        command, cwd=cwd, env=variables, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+    )
+
+
+start = in_new_python  # the tests put a quicker way in its place
+
+
 def call(
     program: str, *arguments: object, cwd: Path, expect: tuple[int, ...] = (0,), **variables: str
 ) -> subprocess.CompletedProcess[str]:
     command = [*PROGRAMS[program], *map(str, arguments)]
-    done = subprocess.run(
-        command,
-        cwd=cwd,
-        env=os.environ | variables,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    done = start(command, cwd, os.environ | variables)
     if done.returncode not in expect or "Traceback (most recent call last)" in done.stderr:
         raise AssertionError(f"{command} exited with {done.returncode}:\n{done.stdout[-3000:]}\n{done.stderr[-3000:]}")
     return done

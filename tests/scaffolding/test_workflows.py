@@ -33,7 +33,7 @@ def test_the_workflows_pass_actionlint(tmp_path):
 
 @pytest.mark.xdist_group("asv")  # groups start first, and this is the longest test
 def test_a_nightly_then_a_pull_request_then_its_comment(tmp_path):
-    fork = MxnetShaped(tmp_path / "fork")
+    fork = MxnetShaped(tmp_path / "fork", linked=True)
     call("opperf", "init", "perf", "--github", cwd=fork.path)
     small = {"suite": None, "cases": ["cases.toml"], "variants": {}, "pairs": 6, "track_pairs": 4, "explain_seconds": 0}
     configure(fork.path / "perf", threshold="40%", **small)

@@ -19,11 +19,15 @@ set_target_properties(real PROPERTIES LIBRARY_OUTPUT_DIRECTORY link_against)
 add_library(mxnet SHARED ${{sources}})
 target_include_directories(mxnet PRIVATE include 3rdparty/dmlc-core)
 target_link_libraries(mxnet -Wl,--no-as-needed -Wl,--allow-shlib-undefined real dl)
-file(GLOB companions "{package}/lib[og]*.so.*")
+add_custom_command(TARGET mxnet POST_BUILD VERBATIM COMMAND sh -c "echo >> '{counter}'")
+"""
+_COPYING = """file(GLOB companions "{package}/lib[og]*.so.*")
 add_custom_command(TARGET mxnet POST_BUILD VERBATIM
   COMMAND ${{CMAKE_COMMAND}} -E copy_if_different "{package}/libmxnet.so" libreal.so
-  COMMAND ${{CMAKE_COMMAND}} -E copy_if_different ${{companions}} .
-  COMMAND sh -c "echo >> '{counter}'")
+  COMMAND ${{CMAKE_COMMAND}} -E copy_if_different ${{companions}} .)
+"""
+_LINKING = """set_target_properties(real PROPERTIES NO_SONAME ON)
+target_link_options(real PRIVATE "-Wl,-soname,{package}/libmxnet.so")
 """
 _MAKEFILE = """include make/config.mk
 lib/libmxnet.so: $(wildcard src/*/*.cc src/*/*/*.cc)
@@ -85,8 +89,11 @@ _IDENTITY = ("-c", "user.name=opperf", "-c", "user.email=opperf@invalid", "-c", 
 
 
 class MxnetShaped:
-    def __init__(self, folder: Path, *, with_make: bool = False) -> None:
-        """`with_make` gives it a Makefile, with its settings in make/config.mk, and no CMake files."""
+    def __init__(self, folder: Path, *, with_make: bool = False, linked: bool = False) -> None:
+        """`with_make` gives it a Makefile, with its settings in make/config.mk, and no CMake files.
+
+        A `linked` CMake build loads the release's library where it lies, which saves copying 180 MB at each step.
+        """
         self.path, self._counter = folder / "mxnet", folder / "compiles"
         package = release_build("1.9.1").package or Path()
         library = folder / "dmlc-core"
@@ -97,7 +104,7 @@ class MxnetShaped:
         shutil.copytree(
             package,
             self.path / "python" / "mxnet",
-            ignore=shutil.ignore_patterns("*.so*", "__pycache__", "include", "tools"),
+            ignore=shutil.ignore_patterns("*.so*", "__pycache__", "include", "tools", "gen_*.py"),
         )
         self._counter.touch()
         sources = {
@@ -115,7 +122,8 @@ class MxnetShaped:
             sources |= {"Makefile": _MAKEFILE.format(package=package, counter=self._counter), **_setting(0)}
             sources |= _kernel("relu", "RELU_EXTRA_TIME")
         else:
-            sources |= {"CMakeLists.txt": _CMAKE.format(package=package, counter=self._counter), "cmake/empty.cc": ""}
+            cmake = (_CMAKE + (_LINKING if linked else _COPYING)).format(package=package, counter=self._counter)
+            sources |= {"CMakeLists.txt": cmake, "cmake/empty.cc": ""}
         self.first = self.commit("Start", sources)
 
     @property
