@@ -21,7 +21,7 @@ check: lint
 tools:
 	sh tests/install_tools.sh
 
-releases: .venv/installed
+releases: .venv/installed-dev
 	$(BIN)/python -c 'from opperf_lib.builds import releases; [*map(releases.release_build, releases.RELEASES)]'
 
 lint: .venv/installed-dev
@@ -39,6 +39,8 @@ bench: .venv/installed-dev
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 
-.venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
-	touch $@
+# Compiling every module of these packages would take longer than installing them, and few are ever imported.
+.venv/installed-dev: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --editable '.[dev]'
+	touch .venv/installed $@
