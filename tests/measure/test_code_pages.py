@@ -3,10 +3,11 @@ from pathlib import Path
 
 from opperf_lib import catalog
 from opperf_lib.protocol import messages
+from tests.measure.asking import warmed
 
 
 def test_a_fork_copies_the_code_that_it_has_run_and_goes_on_running_it(pool):
-    with pool.timing(catalog.CASES["relu/1"], backward=False) as (session, _):
+    with warmed(pool, catalog.CASES["relu/1"]) as session:
 
         def own_kilobytes():
             regions = Path(f"/proc/{session._pid}/smaps").read_text()

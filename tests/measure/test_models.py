@@ -14,6 +14,7 @@ from opperf_lib.protocol import messages
 from opperf_lib.records import Conditions, Metric, Status
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.runner.process import NoAnswer
+from tests.measure.asking import peak, summaries, warmed
 
 # The first layer of `image` has zeros for weights, so its output is the same for any data, and Gluon can tell it.
 EXPORT = """
@@ -100,9 +101,9 @@ def model(exported):
 
 
 def size_of_result(pool, case, backward=False):
-    with pool.timing(case, backward=backward) as (session, _):
+    with warmed(pool, case, backward) as session:
         assert session.ask(messages.CheckFinite())
-        return session.ask(messages.Summarize())[0].mean_magnitude
+        return summaries(session)[0].mean_magnitude
 
 
 def refusal(pool, case):
@@ -123,7 +124,7 @@ def test_fusing_keeps_the_result_and_saves_the_memory_between_layers(model, pool
     fused, int8 = (catalog.CASES[f"model/residual_{form}_1x3x64x64"] for form in ("fused", "int8"))
     assert size_of_result(pool, fused) == pytest.approx(size_of_result(pool, plain), rel=1e-4)
     assert size_of_result(pool, int8) == pytest.approx(size_of_result(pool, plain), rel=0.2)
-    peaks = [pool.peak(model("1/image", IMAGE, fuse=fuse), backward=False) for fuse in (False, True)]
+    peaks = [peak(pool, model("1/image", IMAGE, fuse=fuse), backward=False) for fuse in (False, True)]
     assert peaks[0] != peaks[1]
 
 
@@ -218,8 +219,8 @@ print(pstats.Stats(profile).get_stats_profile().func_profiles["data"].ncalls, le
 def test_the_framework_runs_on_the_oldest_release_and_the_newest(pools):
     for case in (one for one in catalog.FRAMEWORK.cases if Metric.TIME_FORWARD in one.metrics):
         for release in ("1.4.1", "2.0.0b1"):
-            with pools[release].timing(case, backward=False) as (_, seconds):
-                assert seconds > 0
+            with pools[release].session_for(case) as session:
+                assert session.ask(messages.Warm(case, Conditions(), backward=False)) > 0
 
 
 def test_the_import_costs_the_memory_that_a_plain_process_shows(pool):

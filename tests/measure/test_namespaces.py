@@ -11,6 +11,7 @@ from opperf_lib.protocol import messages
 from opperf_lib.records import Conditions, Status
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.runner.process import NoAnswer
+from tests.measure.asking import outputs, warmed
 
 CASES = [*catalog.suite_cases(Suite.NUMPY), *catalog.suite_cases(Suite.CONTRIB)]
 
@@ -22,17 +23,17 @@ def newest(own_cache):
 
 
 def test_each_case_fits_a_function_of_1_9_1_or_of_2_0(pool, newest):
-    old, new = (one.ask(messages.FindFaults(tuple(CASES), Conditions())) for one in (pool, newest))
+    old, new = (one.ask(messages.FindGaps(tuple(CASES), Conditions())) for one in (pool, newest))
     assert {label: new[label] for label in old if label in new} == {}
-    assert "falls back to the real NumPy" in old["np.interp/65536"]
+    assert "falls back to the real NumPy" in old["np.interp/65536"].reason
 
 
 def test_a_spread_of_them_runs_and_stays_finite(newest):
-    lacking = newest.ask(messages.FindFaults(tuple(CASES), Conditions()))
+    lacking = newest.ask(messages.FindGaps(tuple(CASES), Conditions()))
     small = [one for one in CASES if one.label not in lacking and one.elements < 2**18]
     for one in small[::12]:
         try:
-            with newest.timing(one, backward=one.backward) as (session, _):
+            with warmed(newest, one, one.backward) as session:
                 assert session.ask(messages.CheckFinite()), one.label
         except NoAnswer as error:
             assert (error.gap.status, error.gap.reason[:10]) == (Status.SKIPPED, "not on cpu"), one.label
@@ -47,5 +48,4 @@ def test_the_build_says_which_functions_are_fallbacks_or_aliases(pool, newest):
 
 
 def test_an_output_that_is_left_unwritten_is_not_looked_at(newest):
-    with newest.timing(catalog.CASES["np.empty/1024x1024"], backward=False) as (session, _):
-        assert session.ask(messages.Summarize()) == ()
+    assert outputs(newest, catalog.CASES["np.empty/1024x1024"]) == ()

@@ -9,7 +9,8 @@ import pytest
 from opperf_lib.builds.releases import release_build
 from opperf_lib.records import Conditions
 from opperf_lib.runner.pool import WorkerPool
-from tests.measure.test_workloads import RELU, outputs
+from tests.measure.asking import outputs
+from tests.measure.test_workloads import RELU
 
 DESCRIBE = """
 import inspect, json, sys

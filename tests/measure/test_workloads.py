@@ -16,6 +16,7 @@ from opperf_lib.records import DTYPES, Conditions, Status
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.runner.process import NoAnswer
 from opperf_lib.system import host
+from tests.measure.asking import outputs, peak, warmed
 
 RELU = catalog.CASES["relu/1024x1024"]
 PRELUDE = """
@@ -28,15 +29,13 @@ def workload(label): return Workload.of(catalog.CASES[label], Conditions())
 """
 
 
-def in_build(script, release="1.9.1", lanes=()):
+QUICKLY = "from opperf_lib.measure import quick_import; quick_import.import_mxnet()"
+
+
+def in_build(script, release="1.9.1", lanes=(), first=QUICKLY):
     build = release_build(release)
     variables = build.environment(Conditions(), lanes)
-    return json.loads(subprocess.check_output([build.python, "-P", "-c", PRELUDE + script], env=variables))
-
-
-def outputs(pool, one):
-    with pool.timing(one, backward=False) as (session, _):
-        return session.ask(messages.Summarize())
+    return json.loads(subprocess.check_output([build.python, "-P", "-c", first + PRELUDE + script], env=variables))
 
 
 @pytest.mark.parametrize("tag", RELEASES)
@@ -48,21 +47,21 @@ def test_each_release_is_covered_and_relu_peaks_at_its_output(tag, pool):
         for name, found in namespaces.items():
             assert found.missing == (), name
             assert sum(why != FALLBACK for why in found.excluded.values()) <= 0.05 * len(found.covered) or tag < "1.6"
-        assert other.peak(RELU, backward=False) == pytest.approx(1024 * 1024 * 4, rel=0.01)
-        assert other.peak(RELU, backward=True) == pytest.approx(3 * 1024 * 1024 * 4, rel=0.01)
+        assert peak(other, RELU, backward=False) == pytest.approx(1024 * 1024 * 4, rel=0.01)
+        assert peak(other, RELU, backward=True) == pytest.approx(3 * 1024 * 1024 * 4, rel=0.01)
         assert outputs(other, RELU) == outputs(pool, RELU)
 
 
 def test_a_loss_that_ignores_its_head_gradient_peaks_the_same_every_time(pool):
     """The output, its head gradient, and the gradients of the data and the label."""
-    peaks = [pool.peak(catalog.CASES["MAERegressionOutput/512x512"], backward=True) for _ in range(12)]
+    peaks = [peak(pool, catalog.CASES["MAERegressionOutput/512x512"], backward=True) for _ in range(12)]
     assert peaks == pytest.approx([4 * 512 * 512 * 4] * 12, rel=0.01)
 
 
 def test_one_random_whole_number_is_not_taken_for_a_deterministic_output(pool):
     """Two calls give the same number about one time in three."""
-    with pool.timing(catalog.CASES["random_poisson/1"], backward=False) as (session, _):
-        assert sum(session.ask(messages.Summarize()) is not None for _ in range(60)) <= 1
+    with warmed(pool, catalog.CASES["random_poisson/1"]) as session:
+        assert sum(session.ask(messages.InspectOutputs()).repeat for _ in range(60)) <= 1
 
 
 def test_the_aliases_are_those_of_the_registry(pool):
@@ -74,7 +73,7 @@ def test_the_aliases_are_those_of_the_registry(pool):
 @pytest.mark.parametrize("category", (*catalog.ND_CATEGORIES, catalog.SPARSE), ids=lambda category: category.name)
 def test_every_case_runs_and_stays_finite(pool, category):
     cases = [one for one in category.cases if one.suite is not Suite.LARGE]
-    lacking = pool.ask(messages.FindFaults(tuple(cases), Conditions()))
+    lacking = pool.ask(messages.FindGaps(tuple(cases), Conditions()))
     only_in_2 = (
         "digamma",
         "log_sigmoid",
@@ -87,7 +86,8 @@ def test_every_case_runs_and_stays_finite(pool, category):
     )
     assert all(any(part in label for part in only_in_2) for label in lacking)
     for one in (one for one in cases if one.label not in lacking):
-        with pool.timing(one, backward=one.backward) as (session, _):
+        with pool.shared_session() if pool.can_share(one) else pool.session_for(one) as session:
+            session.ask(messages.Warm(one, pool.conditions, one.backward))
             assert session.ask(messages.CheckFinite()), one.label
 
 
@@ -113,7 +113,8 @@ print(json.dumps([timing.time_calls(step) and float((step.results()[0] == 0).mea
 
 def test_a_fork_stops_page_faulting_once_the_holes_of_the_heap_are_filled():
     """When the first figure is small too, `heap` is no longer needed."""
-    with_holes, filled = in_build("""
+    with_holes, filled = in_build(
+        """
 from opperf_lib.measure import heap
 def faults():
     read, write = os.pipe()
@@ -126,14 +127,16 @@ def faults():
         os._exit(0)
     return int(os.read(read, 20))
 print(json.dumps([faults(), heap.fill_holes() or faults()]))
-""")
+""",
+        first="",
+    )  # a plain import leaves more holes
     assert filled < 30 < with_holes
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_the_dtype_is_really_used(pool, dtype):
-    request = messages.Peak(catalog.CASES["negative/1024x1024"], Conditions(dtype=dtype), backward=False)
-    assert pool.ask(request) == 2**20 * int("".join(filter(str.isdigit, dtype))) // 8
+    found = peak(pool, catalog.CASES["negative/1024x1024"], conditions=Conditions(dtype=dtype))
+    assert found == 2**20 * int("".join(filter(str.isdigit, dtype))) // 8
 
 
 @pytest.mark.parametrize(
@@ -152,7 +155,7 @@ def test_the_dtype_is_really_used(pool, dtype):
 )
 def test_what_a_build_lacks_is_skipped_and_what_raises_has_failed(pool, one, dtype, backward, status, words):
     with pytest.raises(NoAnswer, match=words) as caught:
-        pool.ask(messages.Peak(one, Conditions(dtype=dtype), backward))
+        peak(pool, one, backward, Conditions(dtype=dtype))
     assert caught.value.gap.status is status
 
 
@@ -175,7 +178,8 @@ os._exit(0)
 @pytest.mark.skipif(host.available_memory() < 8e9, reason="it needs 4.3 GB")
 def test_an_input_of_2_to_the_32_elements_is_filled_to_its_end():
     last_rows = case("slice", Tensor((2**16, 2**16), POSITIVE), begin=(2**16 - 2, 0), end=(2**16, 2**16))
-    with WorkerPool(release_build("2.0.0b1"), Conditions(dtype="int8")) as other:
+    in_huge_pages = Conditions(dtype="int8").with_variables({"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"})
+    with WorkerPool(release_build("2.0.0b1"), in_huge_pages) as other:
         [summary] = outputs(other, last_rows)
     assert set(summary.picks) == {1, 2}
 
