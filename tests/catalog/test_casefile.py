@@ -1,6 +1,6 @@
-import contextlib
 import json
 import unicodedata
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -179,34 +179,59 @@ def test_any_sound_case_is_read_as_written(read, entry):
     assert all(getattr(case, key) == value for key, value in entry.items() if key != "inputs")
 
 
-@given(SOUND_CASE, st.sampled_from(CASE_KEYS + INPUT_KEYS), VALUES)
-def test_any_value_gives_a_case_that_can_be_saved_again_or_a_message_that_says_where(read, entry, key, value):
-    (entry if key in CASE_KEYS else entry["inputs"]["data"])[key] = value
-    try:
-        cases = read(tomli_w.dumps({"case": [entry]}))
-    except BadInput as error:
-        assert "cases.toml, case 1: " in str(error)
-    else:
-        assert list(map(content_digest, read(casetext.render(cases)))) == list(map(content_digest, cases))
+def assert_some_pass_and_some_are_refused(check, *strategies):
+    outcomes = Counter()
+
+    @given(st.tuples(*strategies))
+    def fuzz(arguments):
+        try:
+            check(*arguments)
+            outcomes["passed"] += 1
+        except BadInput:
+            outcomes["refused"] += 1
+
+    fuzz()
+    assert min(outcomes["passed"], outcomes["refused"]) >= 3, outcomes
 
 
-@given(st.integers(0, len(CLEAN)), st.binary(max_size=4))
-def test_any_damage_gives_cases_or_a_message(read, at, damage):
-    with contextlib.suppress(BadInput):
+def test_any_value_gives_a_case_that_can_be_saved_again_or_a_message_that_says_where(read):
+    def check(entry, key, value):
+        (entry if key in CASE_KEYS else entry["inputs"]["data"])[key] = value
+        try:
+            cases = read(tomli_w.dumps({"case": [entry]}))
+        except BadInput as error:
+            assert "cases.toml, case 1: " in str(error)
+            raise
+        try:
+            assert list(map(content_digest, read(casetext.render(cases)))) == list(map(content_digest, cases))
+        except BadInput as error:
+            pytest.fail(f"what was saved is refused: {error}")
+
+    assert_some_pass_and_some_are_refused(check, SOUND_CASE, st.sampled_from(CASE_KEYS + INPUT_KEYS), VALUES)
+
+
+def test_any_damage_gives_cases_or_a_message(read):
+    def check(at, damage):
         assert read(CLEAN.encode()[:at] + damage + CLEAN.encode()[at + 2 :])
+
+    damages = st.binary(max_size=4) | st.sampled_from([b"  ", b"\n", b"12"])
+    assert_some_pass_and_some_are_refused(check, st.integers(0, len(CLEAN)), damages)
 
 
 NODE = st.fixed_dictionaries(
     {}, optional={"op": WORDS, "name": VALUES, "inputs": st.lists(st.lists(st.integers(-1, 3))) | VALUES}
 )
+SOUND_NODE = st.fixed_dictionaries({"op": WORDS, "name": WORDS, "inputs": st.just([])})
 
 
-@given(st.fixed_dictionaries({"nodes": st.lists(NODE, max_size=3) | VALUES}) | VALUES)
-def test_any_json_gives_a_graph_or_a_message(tmp_path_factory, content):
-    file = tmp_path_factory.getbasetemp() / "net-symbol.json"
-    file.write_text(json.dumps(content))
-    with contextlib.suppress(BadInput):
+def test_any_json_gives_a_graph_or_a_message(tmp_path):
+    def check(content):
+        (file := tmp_path / "net-symbol.json").write_text(json.dumps(content))
         assert json.loads(modelfile.read_graph(file))["nodes"][0]["inputs"] == []
+
+    nodes = st.lists(NODE | SOUND_NODE, max_size=3) | st.lists(SOUND_NODE, min_size=1, max_size=2)
+    graphs = st.fixed_dictionaries({"nodes": nodes}) | st.fixed_dictionaries({"nodes": VALUES})
+    assert_some_pass_and_some_are_refused(check, graphs | VALUES)
 
 
 @pytest.mark.parametrize("text", ["data=1,3,224", "data = (1, 3, 224)", "data=1x3x224", "data=[1,3,224]"])

@@ -27,7 +27,7 @@ from opperf_lib.tracking import loop
 from opperf_lib.tracking.judging import Judge
 from opperf_lib.workspace.workspace import Workspace
 from tests.conftest import ROOT, new_cache
-from tests.scaffolding.actions import INSTALLS, Service
+from tests.scaffolding.actions import Service
 from validation.commands import configure
 from validation.stand_ins.repository import commit_files
 from validation.stand_ins.wheels import small_wheel
@@ -94,15 +94,13 @@ def test_the_workflow_for_wheels_keeps_the_last_runs_wheel_to_judge_against(tmp_
     narrow(fork / "perf")
     commit_files(fork, "Track performance", {})
     workflow = (fork / ".github/workflows" / workflows.OF_WHEELS).read_text()
-    # Tracking for real takes half a minute, and the test above does that.
-    look = 'mkdir -p .asv/html; echo regression >.asv/html/index.html; sh -c \'test "$(find wheels -name "*.whl" | wc -l)" = 1\' --'
-    workflow = workflow.replace("opperf track", ONE_EXACT_METRIC if INSTALLS else look)
+    workflow = workflow.replace("opperf track", ONE_EXACT_METRIC)
     service, statuses = Service(tmp_path, fork), []
-    for release in ("1.6.0", "1.9.1"):  # under one name, as many nightly builds are
+    for release in ("1.5.1", "1.9.1"):  # under one name, as many nightly builds are
         service.artifacts["built"] = small_wheel(tmp_path / release, "mxnet-1.0", release)
         statuses.append(service.run(workflow, "main", {"inputs.artifact": "built"})["publish"][0])
     assert statuses == [0, 1]
-    assert "regression" in (service.artifacts["pages"] / "index.html").read_text()
+    assert "1 open regression" in (service.artifacts["pages"] / "index.html").read_text()
 
 
 @pytest.fixture
