@@ -43,6 +43,17 @@ def own_cache(tmp_path_factory):
     shutil.rmtree(folder)
 
 
+def trusting_one_peak():
+    """A changed peak is believed after one pair, not six, where a test is about what follows from the verdict."""
+    return forked.patched("opperf_lib.compare.verdicts._PEAKS_TO_ALARM", 1)
+
+
+@pytest.fixture
+def one_peak():
+    with trusting_one_peak():
+        yield
+
+
 @pytest.fixture
 def opperf(tmp_path):
     return functools.partial(commands.call, "opperf", cwd=tmp_path)

@@ -14,7 +14,7 @@ from validation.commands import PROGRAMS
 PEAK = {"op": "Pooling/max2d_32x3x64x64", "metric": "peakmem_forward", "pairs": 4}
 
 
-def test_a_variable_reaches_one_side_and_the_report_names_it(monkeypatch):
+def test_a_variable_reaches_one_side_and_the_report_names_it(monkeypatch, one_peak):
     monkeypatch.setenv("MXNET_CPU_TEMP_COPY", "4")
     found = api.compare("1.9.1", "1.9.1", head_env={"MXNET_MKLDNN_ENABLED": 0}, **PEAK)
     assert found.results[0].ratio == pytest.approx(2, rel=0.01)  # without oneDNN, max pooling keeps a second output
@@ -24,7 +24,7 @@ def test_a_variable_reaches_one_side_and_the_report_names_it(monkeypatch):
     assert "--head-env MXNET_MKLDNN_ENABLED=0" in phrases.command("compare", found, found.results[0])
 
 
-def test_across_dtypes_outputs_that_differ_or_overflow_raise_no_alarm(tmp_path):
+def test_across_dtypes_outputs_that_differ_or_overflow_raise_no_alarm(tmp_path, one_peak):
     (tmp_path / "cases.toml").write_text(
         '[[case]]\noperator = "exp"\ninputs = { data = { shape = [512, 512], range = [20, 30] } }'
     )

@@ -81,7 +81,7 @@ def test_quick_cannot_replace_real_results(folder):
     assert {file: file.read_bytes() for file in (folder / "results").rglob("*.*")} == before
 
 
-def test_continuous_find_and_check_work(folder):
+def test_continuous_find_and_check_work(folder, one_peak):
     peak = "peakmem_backward.'Pooling/max2d_32x3x64x64'"
     configure(folder, pairs=4, track_pairs=4)
     assert (

@@ -97,7 +97,7 @@ def test_a_build_tree_that_a_kill_left_locked_is_made_again(fork, own_cache):
     assert (build(fork, fork.start).package / "libmxnet.so").exists()
 
 
-def test_bisecting_releases_names_a_release_even_within_a_shard(opperf):
+def test_bisecting_releases_names_a_release_even_within_a_shard(opperf, one_peak):
     chosen = (
         "--op",
         "Pooling/max2d_32x3x64x64",

@@ -37,7 +37,7 @@ def test_a_peak_read_beside_its_time_gets_its_own_verdict(report, faulty):
     assert {by_series["sin", metric]["verdict"] for metric in ("time_forward", "peakmem_forward")} == {"broken"}
 
 
-def test_an_accepted_finding_stays_listed_and_exits_0(opperf, faulty, tmp_path):
+def test_an_accepted_finding_stays_listed_and_exits_0(opperf, faulty, tmp_path, one_peak):
     accept = [
         {"case": "sqrt", "up_to": 2.5, "reason": "a table"},
         {"case": "sin/*", "up_to": "broken", "reason": "gone"},

@@ -94,7 +94,7 @@ def test_worse_and_broken_fail_whatever_else_is_asked_for(found):
     assert int(root.get("tests")) == len(found.results)
 
 
-def test_rounding_that_a_chaotic_case_magnifies_is_no_changed_output(tmp_path):
+def test_rounding_that_a_chaotic_case_magnifies_is_no_changed_output(tmp_path, one_peak):
     (tmp_path / "cases.toml").write_text("""[[case]]
 operator = "RNN"
 inputs = { data = [60, 8, 128], parameters = [132096], state = [1, 8, 128], state_cell = [1, 8, 128] }
@@ -181,7 +181,7 @@ def test_shards_of_an_edited_folder_or_without_their_results_are_refused(tmp_pat
         api.merge(files[0], files[1])
 
 
-def test_a_printed_command_keeps_what_was_typed_over_the_workspaces_settings(tmp_path, faulty, report):
+def test_a_printed_command_keeps_what_was_typed_over_the_workspaces_settings(tmp_path, faulty, report, one_peak):
     folder = workspace(tmp_path / "perf", threshold="150%", dtypes=["float64"])
     typed = {"threshold": "5%", "dtype": "float32", "timeout": 30, "pairs": 4}
     first = api.compare("1.9.1", faulty, workspace=folder, op="sqrt/1024x1024", metric="peakmem_forward", **typed)

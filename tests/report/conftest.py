@@ -24,17 +24,38 @@ def touch_context(browser):
     return browser.new_context(viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True)
 
 
+@pytest.fixture(scope="package")
+def seen():
+    return []
+
+
 @pytest.fixture
-def trouble():
+def trouble(seen):
     """Errors, dialogs and requests to the network, of which a page must have none."""
-    found = []
-    yield found
-    assert found == []
+    seen.clear()
+    yield seen
+    assert seen == []
+
+
+@pytest.fixture(scope="package")
+def tab(context, seen):
+    """One tab serves every test, since a new one spends three seconds on compiling Plotly."""
+    return _watched(context.new_page(), seen)
 
 
 @pytest.fixture
-def page(context, trouble):
-    with _watched(context.new_page(), trouble) as opened:
+def page(tab, trouble):
+    size = tab.viewport_size
+    yield tab
+    tab.goto("about:blank")
+    tab.set_viewport_size(size)
+    tab.emulate_media(media="null", color_scheme="null")
+
+
+@pytest.fixture
+def own_page(browser, trouble):
+    """A page whose clock, routes or scripts a test may change."""
+    with _watched(browser.new_page(), trouble) as opened:
         yield opened
 
 

@@ -54,7 +54,7 @@ def test_a_nightly_then_a_pull_request_then_its_comment(tmp_path):
     fork.git("switch", "--quiet", "main")
     event = {"github.event.pull_request.base.sha": base, "github.event.pull_request.head.sha": head}
     check = flows["pull-request"] if INSTALLS else flows["pull-request"].replace("[1, 2, 3, 4]", "[1, 2]")
-    check = check.replace("--also-metric", "--metric time_forward --also-metric")
+    check = check.replace("--also-metric", "--op relu/mid --metric time_forward --also-metric")
     assert service.run(check.replace("330m", "0.1s"), head, event)["build"][0] == 124
     assert len(service.caches) == 2  # what an unfinished compile has done is kept
     status, temp = service.run(check, head, event)["verdict"]

@@ -1,5 +1,5 @@
-import contextlib
 import json
+from collections import Counter
 
 import pytest
 from hypothesis import given
@@ -19,7 +19,7 @@ from validation.spreading import cluster_that_loses_a_worker
 EXPECTED = {"sqrt/1024x1024": "worse", "sin/1": "broken", "abs/1": "same", "log/1": "same"}
 
 
-def test_merged_shards_are_the_whole_run(opperf, report, faulty):
+def test_merged_shards_are_the_whole_run(opperf, report, faulty, one_peak):
     for number in (1, 2):
         opperf("compare", "1.9.1", faulty, *MEMORY, "--shard", f"{number}/2", "-o", f"{number}.json", expect=(0, 1))
     assert verdicts(report("merge", "2.json", "1.json", expect=(1,))) == EXPECTED
@@ -60,16 +60,29 @@ ODD = (
 )
 
 
-@given(
-    st.dictionaries(st.sampled_from(list(json.loads(SOUND)["results"][0])), ODD, max_size=3),
-    st.sampled_from([*json.loads(SOUND), "none"]),
-    ODD,
-)
-def test_any_report_is_rendered_or_refused(tmp_path_factory, changes, key, value):
-    data, file = json.loads(SOUND), tmp_path_factory.getbasetemp() / "fuzzed.json"
-    data["results"][0] |= changes
-    for content in (data, data | {key: value}):
-        file.write_text(json.dumps(content))
-        with contextlib.suppress(BadInput):
-            merged = merging.merge([("file", read_report(file))])
-            assert all(output.render(merged, name) for name in output.FORMATS)
+def rendered(data, file):
+    file.write_text(json.dumps(data))
+    merged = merging.merge([("file", read_report(file))])
+    return [output.render(merged, name) for name in output.FORMATS]
+
+
+def test_any_report_is_rendered_or_refused(tmp_path):
+    sound, file, outcomes = json.loads(SOUND), tmp_path / "fuzzed.json", Counter()
+    assert all("relu" in text for text in rendered(sound, file))
+
+    @given(
+        st.dictionaries(st.sampled_from(list(sound["results"][0])), ODD, max_size=3),
+        st.sampled_from([*sound, "none"]),
+        ODD,
+    )
+    def fuzz(changes, key, value):
+        data = sound | {"results": [sound["results"][0] | changes]}
+        for content in (data, data | {key: value}):
+            try:
+                assert all(rendered(content, file))
+                outcomes["rendered"] += content != sound
+            except BadInput:
+                outcomes["refused"] += 1
+
+    fuzz()
+    assert min(outcomes["rendered"], outcomes["refused"]) >= 5

@@ -16,7 +16,7 @@ from opperf_lib.system import deadline
 from opperf_lib.tracking.loop import _tracked_before
 from opperf_lib.workspace import config
 from opperf_lib.workspace.workspace import Workspace
-from tests.conftest import ROOT
+from tests.conftest import ROOT, trusting_one_peak
 from validation.commands import call, configure, workspace
 
 pytestmark = pytest.mark.xdist_group("history")
@@ -47,7 +47,7 @@ def interrupted(tmp_path_factory):
         if activity == "Publishing" and list(verdict_files.all_verdicts(folder / "results")):
             raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
+    with trusting_one_peak(), pytest.raises(KeyboardInterrupt):
         api.track("1.6.0..1.7.0", workspace=folder, metric=PEAK, progress=interrupt)
     return folder
 
@@ -113,7 +113,7 @@ def rows(table):
     }
 
 
-def test_continuous_takes_its_marks_and_exit_code_from_verdicts_which_compare_and_track_reuse(folder):
+def test_continuous_takes_its_marks_and_exit_code_from_verdicts_which_compare_and_track_reuse(folder, one_peak):
     for file in folder.glob("results/*/*.verdicts"):
         file.unlink()
     command = ("asv", "continuous", "1.6.0", "1.7.0", "--bench", f"{PEAK}.'Pooling/mine")
@@ -163,7 +163,7 @@ def test_series_of_format_1_go_on_under_the_variables_first_seen(tmp_path, monke
     assert Workspace.require(folder).environment.startswith("releases-1t-env")
 
 
-def test_filling_in_a_revision_tracked_by_format_1_fails_no_check(tmp_path):
+def test_filling_in_a_revision_tracked_by_format_1_fails_no_check(tmp_path, one_peak):
     folder = shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path / "perf")
     (folder / "cases.toml").write_text(CASES)
     configure(folder, accept=[], pairs=4, track_pairs=4)
