@@ -30,6 +30,13 @@ def amount(value: float, unit: str) -> str:
     return f"{rounded / scale:g} {symbol}".strip()
 
 
+def duration(seconds: float) -> str:
+    """A wait, roughly."""
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
 def ratio(value: float) -> str:
     if value >= 100:
         return f"{value:,.0f}×"

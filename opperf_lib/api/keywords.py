@@ -93,6 +93,10 @@ class OfCases(TypedDict, total=False):
         File | Iterable[File], Option("A module that registers the model's Custom operators.", "FILE", repeats=True)
     ]
     fuse: Annotated[bool, Option("Fuse the model with each build's oneDNN backend.")]
+    script: Annotated[
+        File | Iterable[File], Option("A Python script, run whole; its arguments follow --.", "FILE", repeats=True)
+    ]
+    arguments: Annotated[Words, Option("One of the script's arguments, in place of --.", "WORD", repeats=True)]
     bench: Annotated[Words, Option("The workspace's own asv benchmarks.", "REGEX", repeats=True)]
     shard: Annotated[str | None, Option("Only the I-th of N equal parts.", "I/N")]
     variant: Annotated[str | None, Option("The cases and conditions of this variant of asv.conf.json.", "NAME")]

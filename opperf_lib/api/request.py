@@ -1,5 +1,6 @@
 """What a command or a call of the API was asked for: its options, filled in from the workspace if there is one."""
 
+import math
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -15,12 +16,13 @@ from opperf_lib.api.own_models import OwnModels
 from opperf_lib.builds.build import Build
 from opperf_lib.builds.locate import Locator
 from opperf_lib.builds.packages.additions import Additions
-from opperf_lib.catalog import benchmark_files, code, selection
+from opperf_lib.catalog import benchmark_files, code, script, selection
 from opperf_lib.catalog.aliases import ALIASES
 from opperf_lib.catalog.case import Case, Suite, operator_of
 from opperf_lib.catalog.casefile import read_cases
 from opperf_lib.catalog.code import CodeCase
 from opperf_lib.catalog.model import Layer, ModelCase, names_a_model
+from opperf_lib.catalog.script import ScriptCase
 from opperf_lib.catalog.selection import Shard
 from opperf_lib.compare.accept import Acceptance, unmatched
 from opperf_lib.compare.verdicts import Rules, pairs_for, parse_threshold
@@ -147,7 +149,7 @@ class UserRequest:
     @property
     def _brings_cases(self) -> bool:
         """They take the place of a suite, unless one is named too."""
-        return any(self.given.get(key) for key in ("cases", "bench", *own_models.KEYWORDS))
+        return any(self.given.get(key) for key in ("cases", "script", "bench", *own_models.KEYWORDS))
 
     @property
     def own_labels(self) -> list[str]:
@@ -188,6 +190,7 @@ class UserRequest:
             layers = [layer for layer in layers if layer.label not in taken]
             model_of |= dict.fromkeys(layers, model)
             own, notes = [*own, model, *layers], (*notes, *own_models.notes_on(model), *about_them)
+        own += self.scripts
         if patterns := words(self.given.get("bench")):
             own += code.matching(self._benchmarks(build, head), patterns)
         any_suite, known_to_run = False, frozenset[str]()
@@ -203,6 +206,7 @@ class UserRequest:
         chosen, left_out = self._in_these_dtypes(
             selection.choose(suite, categories, operators, own, any_suite=any_suite)
         )
+        chosen = tuple(map(self._with_patience, chosen))
         # Without the whole graph, a layer is a case like any other.
         leads = {layer: model.label for layer, model in model_of.items() if model in chosen}
         chosen = tuple(Layer(**vars(case), model=leads[case]) if case in leads else case for case in chosen)
@@ -249,6 +253,23 @@ class UserRequest:
             f"The inherited {name}={os.environ[name]} does not apply, because --threads sets it." for name in ignored
         )
 
+    @cached_property
+    def scripts(self) -> list[ScriptCase]:
+        files, arguments = dict.fromkeys(words(self.given.get("script"))), words(self.given.get("arguments"))
+        if arguments and not files:
+            raise BadInput("arguments need a script, as in --script train.py -- --epochs 1.")
+        cases = [script.read_script(Path(file), arguments, Path.cwd()) for file in files]
+        return script.with_distinct_labels(cases, "Rename one.")
+
+    def _with_patience(self, case: Case) -> Case:
+        """A limit that the user has typed holds for a whole run too."""
+        patience = case.whole_run
+        if patience and self.given.get("timeout") is not None:
+            patience = patience._replace(with_a_run=self.timeout)
+        if patience and self.given.get("pairs") is not None:
+            patience = patience._replace(with_all_pairs=math.inf)
+        return case.with_patience(patience) if patience else case
+
     def _layers(self, model: ModelCase, build: str | None) -> tuple[list[Case], list[str]]:
         """A model's layers, where they may be chosen, and notes on them."""
         operators = words(self.given.get("op"))
@@ -262,7 +283,7 @@ class UserRequest:
         dtypes = {side.dtype for side in self.sides}
         is_typed = any(self.given.get(key) for key in ("dtype", "base_dtype", "head_dtype"))
         refused = {case: why for case in cases for dtype in dtypes if is_typed and (why := case.refusal_of(dtype))}
-        if len(dtypes) == 1 and not self.given.get("model"):  # both sides skip it, and say why
+        if len(dtypes) == 1 and not (self.given.get("model") or self.scripts):  # both sides skip it, and say why
             refused = {}
         for case, why in refused.items():
             if len(refused) == len(cases) or (case.origin and self._brings_cases):
@@ -307,10 +328,12 @@ class UserRequest:
             ("--suite", self._suite() if self._brings_cases or self._suite() is Suite.LARGE else None),
             *(("--cases", path) for path in words(self.given.get("cases"))),
             ("--least-agreement", self.given.get("least_agreement")),
+            *(("--script", file) for file in words(self.given.get("script"))),
             *(("--bench", pattern) for pattern in words(self.given.get("bench"))),
         ]
         typed = [str(word) for pair in pairs if pair[1] for word in pair]
-        return (*typed, *OwnModels(self.given).options())
+        arguments = [f"--arguments={word}" for word in words(self.given.get("arguments"))]
+        return (*typed, *OwnModels(self.given).options(), *arguments)
 
 
 def _is_for_a_module(entry: Acceptance, modules: Collection[str], labels: Collection[str]) -> bool:

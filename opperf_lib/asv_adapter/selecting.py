@@ -33,6 +33,8 @@ def narrow(benchmarks: Any, *, by_pattern: bool) -> None:
     for name, chosen in selected(benchmarks).items():
         if any(cases[series.case].suite is Suite.LARGE for series in chosen.values()):
             benchmarks[name] = benchmarks[name] | {"timeout": _LARGE_TIMEOUT}
+        if limits := [run.with_a_run for series in chosen.values() if (run := cases[series.case].whole_run)]:
+            benchmarks[name] = benchmarks[name] | {"timeout": max(limits)}
 
 
 def cases_by_label(benchmarks: Any = None) -> dict[str, Case]:

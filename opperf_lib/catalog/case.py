@@ -103,6 +103,13 @@ class OwnBenchmark(NamedTuple):
     version: str
 
 
+class Patience(NamedTuple):
+    """In seconds, for a case that is one whole run."""
+
+    with_a_run: float = 3600.0  # it then counts as hung
+    with_all_pairs: float = 150.0  # so a long one gets few
+
+
 @dataclass(frozen=True)
 class Case:
     """Past binding, nothing asks a case's kind: a kind that differs overrides one of the properties below."""
@@ -208,6 +215,14 @@ class Case:
     def follows_conditions(self) -> bool:
         """Whether it takes the run's dtype and device. One that chooses its own runs once."""
         return True
+
+    @property
+    def whole_run(self) -> Patience | None:
+        """Set where a process can make its call only once. That one run then gives every metric."""
+        return None
+
+    def with_patience(self, patience: Patience) -> Self:
+        return self
 
     @property
     def sides(self) -> tuple["Case", "Case"]:

@@ -34,6 +34,11 @@ class CodeCase(Case):
         return hash(self.label)
 
     @property
+    def starts_processes(self) -> bool:
+        """Whether it may, as any of a user's may."""
+        return self.is_users
+
+    @property
     def is_users(self) -> bool:
         """A user's benchmark has the one metric that its name gives, and `setup` runs before every call, as in asv."""
         return self.folder is not None

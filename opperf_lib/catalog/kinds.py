@@ -16,5 +16,6 @@ KINDS = {
     OPERATOR: Kind("operator_call"),
     "model": Kind("whole_model", in_case_files=False),
     "code": Kind("python_code", shares_process=False, in_case_files=False),
+    "script": Kind("whole_script", shares_process=False, in_case_files=False),
     "import": Kind("fresh_import", in_case_files=False),
 }

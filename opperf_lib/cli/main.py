@@ -50,8 +50,17 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, command, rest = super().resolve_command(ctx, args)
         if command:
+            rest = _with_script_arguments(rest)
             _warn_of_repeats(command, rest)
         return name, command, rest
+
+
+def _with_script_arguments(words: list[str]) -> list[str]:
+    """All that follows `--` is the script's, and click would take it for builds."""
+    end = words.index("--") if "--" in words else len(words)
+    if not any(word.partition("=")[0] == "--script" for word in words[:end]):
+        return words
+    return [*words[:end], *(f"--arguments={word}" for word in words[end + 1 :])]
 
 
 def _warn_of_repeats(command: click.Command, arguments: list[str]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from opperf_lib.catalog.case import Case, operator_of
-from opperf_lib.compare import own_numbers, verdicts
+from opperf_lib.compare import own_numbers, verdicts, whole_runs
 from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.turns import Estimate
 from opperf_lib.compare.verdicts import Judgement, Observation, Rules, Verdict
@@ -42,6 +42,9 @@ class Evidence:
     def add(self, observations: Iterable[Observation]) -> None:
         earlier, earlier_pairs = len(self._estimates), len(self._pairs)
         self.observations.extend(observations)
+        if self.case.whole_run and (cost := self.observations[0].cost):
+            most = whole_runs.affordable_pairs(self.case.whole_run, cost, self.rules.most_pairs)
+            self.rules = replace(self.rules, most_pairs=most)
         if by_gaps := verdicts.judge_gaps(self.observations):
             self.judgement = by_gaps
         elif self.metric.meter.is_read_by_the_case:

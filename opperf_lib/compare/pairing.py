@@ -13,7 +13,7 @@ from time import perf_counter as clock
 
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import Case
-from opperf_lib.compare import agreement, origin, outputs, turns
+from opperf_lib.compare import agreement, origin, outputs, turns, whole_runs
 from opperf_lib.compare.agenda import Agenda, Visit
 from opperf_lib.compare.turns import LEAST_DEVIATION
 from opperf_lib.compare.verdicts import Observation
@@ -44,6 +44,8 @@ class Pair:
         return self.visit(case, Visit(metrics, with_outputs), seconds)
 
     def visit(self, case: Case, visit: Visit, seconds: float) -> list[Observation]:
+        if case.whole_run:
+            return whole_runs.observe((self.base, self.head), case, visit.metrics, head_first=self.head_first)
         end, each = clock() + seconds, min(seconds, _SECONDS_OF_A_FORK * LEAST_DEVIATION / visit.precision)
         first, *others = self._read(case, visit, each if visit.forks > 1 else seconds)
         if visit.may_share and not first.estimate:  # an earlier case may be to blame for the failure

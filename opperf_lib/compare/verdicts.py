@@ -79,6 +79,7 @@ class Observation:
     outputs: tuple[Outputs, Outputs] = (None, None)  # for a caller that has only their summaries
     output_change: str | None = None
     agreement: Agreement | None = None
+    cost: float = 0.0  # the seconds that the pair took, where the case is one whole run
 
     @property
     def how_outputs_changed(self) -> str | None:

@@ -72,7 +72,7 @@ class OperatorBenchmark(abc.ABC):
         chosen = next(one for one in self.category.cases if one.label == case)
         conditions = Conditions(device, dtype)
         self.conditions = replace(conditions, dtype=chosen.dtype or dtype)
-        self.has_backward = chosen.backward
+        self.has_backward, self.is_whole_run = chosen.backward, bool(chosen.whole_run)
         placement.settle(conditions)
         with self.explained(skip=NotImplementedError):
             self.workload = Workload.of(chosen, conditions)
@@ -172,6 +172,8 @@ class _PassTime(TimeBenchmark):  # type: ignore[misc]
         if not isinstance(owner, OperatorBenchmark):
             return super().run(*params)
         with owner.explained(skip=SkipNotImplemented), owner.workload.mode():
+            if owner.is_whole_run:
+                return {"samples": [float(f"{owner.read(Metric.TIME_FORWARD):.5g}")], "number": 1}
             owner.step = owner.workload.backward() if self.name.endswith("backward") else owner.workload.forward()
             timing.warm_up(owner.step)
             count = self.repeat if isinstance(self.repeat, int) and self.repeat > 0 else OperatorBenchmark.repeat

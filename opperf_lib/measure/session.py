@@ -29,7 +29,7 @@ from opperf_lib.measure import (
 from opperf_lib.measure.answering import Answering
 from opperf_lib.measure.gaps import Unsupported, gap_of
 from opperf_lib.measure.workload import NOTHING_TO_TIME, Pass, Workload
-from opperf_lib.protocol import answers, messages
+from opperf_lib.protocol import answers, messages, whole_runs
 from opperf_lib.records import Conditions, NoResult, Status
 from opperf_lib.released import messages as released
 from opperf_lib.system.distributions import distributions_in
@@ -98,6 +98,8 @@ class Responder:
                 return {case.label: fault for case in cases if (fault := _fault(case, conditions))}
             case messages.ReadModel(text, shapes, imports):
                 return graph.read_calls(text, shapes, imports)
+            case whole_runs.Advance(case, conditions, seconds):
+                return self.bind(case, conditions).advance(seconds)
             case answers.Question() if self.workload:
                 return self.answering.answer(request, self.workload, self.timed)
             case messages.ListBenchmarks(folder, module):

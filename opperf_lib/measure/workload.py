@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from opperf_lib.catalog.case import POSITIVE, Case, Tensor
 from opperf_lib.measure import dtypes, inputs, kinds
 from opperf_lib.measure.gaps import Unsupported
+from opperf_lib.protocol.whole_runs import RunSoFar
 from opperf_lib.records import Conditions, Metric, Reason
 
 
@@ -55,6 +56,10 @@ class Workload:
     def own_reading(self, metric: Metric) -> float | None:
         """A workload gives its own number where no meter in this process could read it."""
         return None
+
+    def advance(self, seconds: float) -> RunSoFar:
+        """Only for a case that is one whole run."""
+        raise NotImplementedError
 
     @property
     def batches(self) -> int:

@@ -208,6 +208,8 @@ class WorkerPool:
         return self._parent.session(fork=True, timeout=timeout)
 
     def _timeout_for(self, case: Case) -> float:
+        if case.whole_run:  # a probe waits for all of it
+            return max(case.whole_run.with_a_run, DEFAULT_TIMEOUT)
         return self._timeout * (_LARGE_PATIENCE if case.elements >= LARGE_ELEMENTS else 1)
 
     def _may_fork_for(self, metrics: Sequence[Metric]) -> bool:

@@ -14,6 +14,7 @@ from opperf_lib.runner.machine import claim_lane_and_spare, this_machine
 from opperf_lib.runner.plan import Plan, Progress, ReportHeader, by_pass, check_own_cases, ignore_progress
 from opperf_lib.runner.pool import DEFAULT_TIMEOUT, WorkerPool
 from opperf_lib.runner.reading import PassReader
+from opperf_lib.runner.whole_run import WholeRun
 
 DEFAULT_BUDGET = 0.015
 _SAMPLES = 3
@@ -63,7 +64,8 @@ def run(
         passes = by_pass(plan.series)
         for done, (case, metrics) in enumerate(passes):
             progress(f"Measuring {build.name}", done, len(passes))
-            readings |= {(case, one.metric): one for one in _read_pass(pool, case, metrics, budget)}
+            read = _read_whole_run(pool, case, metrics) if case.whole_run else _read_pass(pool, case, metrics, budget)
+            readings |= {(case, one.metric): one for one in read}
     results = tuple(readings[series] for series in plan.series)
     return RunReport(**plan.setting(this_machine(), conditions), build=info, results=results)
 
@@ -82,13 +84,30 @@ def _read_pass(pool: WorkerPool, case: Case, metrics: Sequence[Metric], budget: 
                 reader.fail_as_not_finite()
         failure = reader.failure
         reader.read_warm()
-    reading = functools.partial(
-        Reading, operator=operator_of(case.label), case=case.label, calls=case.calls, noun=case.noun, unit=case.unit
-    )
     for metric in metrics:
-        value = (failure or min(samples)) if metric.meter.takes_turns else reader.value(metric)
-        if isinstance(value, NoResult):
-            yield reading(metric=metric, status=value.status, reason=value.reason, reason_code=value.code)
+        if metric.meter.takes_turns:
+            yield _reading(case, metric, failure or min(samples), samples)
         else:
-            spread = (min(samples), max(samples)) if metric.meter.takes_turns else None
-            yield reading(metric=metric, status=Status.OK, value=value, spread=spread)
+            yield _reading(case, metric, reader.value(metric))
+
+
+def _read_whole_run(pool: WorkerPool, case: Case, metrics: Sequence[Metric]) -> Iterator[Reading]:
+    with contextlib.ExitStack() as stack:
+        whole = WholeRun(pool, case, stack)
+        whole.finish()
+    return (_reading(case, metric, whole.value(metric)) for metric in metrics)
+
+
+def _reading(case: Case, metric: Metric, value: float | NoResult, samples: Sequence[float] = ()) -> Reading:
+    reading = functools.partial(
+        Reading,
+        operator=operator_of(case.label),
+        case=case.label,
+        metric=metric,
+        calls=case.calls,
+        noun=case.noun,
+        unit=case.unit,
+    )
+    if isinstance(value, NoResult):
+        return reading(status=value.status, reason=value.reason, reason_code=value.code)
+    return reading(status=Status.OK, value=value, spread=(min(samples), max(samples)) if samples else None)

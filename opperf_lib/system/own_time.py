@@ -142,4 +142,6 @@ def _cpu_below(running: Iterable[int]) -> float:
     for process in running:
         with contextlib.suppress(OSError):
             seconds += time.clock_gettime(~process << 3 | _CPU_CLOCK)
+            of_its_ended = Path(f"/proc/{process}/stat").read_bytes().rpartition(b")")[2].split()[13:15]
+            seconds += sum(map(int, of_its_ended)) / os.sysconf("SC_CLK_TCK")
     return seconds

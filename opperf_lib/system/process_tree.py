@@ -84,6 +84,19 @@ def children(parent: int) -> list[int]:
     return found
 
 
+def threads_below(parent: int) -> list[Path]:
+    """The folder in /proc of each thread of each descendant."""
+    found: list[Path] = []
+    for child in children(parent):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            found += [*Path(f"/proc/{child}/task").iterdir(), *threads_below(child)]
+    return found
+
+
+def bytes_with_descendants(process: int) -> int:
+    return _anonymous_bytes(process) + _held_below(process)
+
+
 @contextlib.contextmanager
 def watching_memory() -> Iterator[Callable[[], int]]:
     """Gives a function for the most by which this process and its descendants have together outgrown their start.

@@ -17,6 +17,7 @@ from opperf_lib.builds.recipe import Recipe, warn_of_asv_commands
 from opperf_lib.catalog.benchmark_files import has_users_code
 from opperf_lib.catalog.case import Suite
 from opperf_lib.catalog.modelfile import ListedModel
+from opperf_lib.catalog.script import ListedScript
 from opperf_lib.catalog.selection import matching
 from opperf_lib.compare import gate
 from opperf_lib.compare.accept import Acceptance
@@ -46,6 +47,7 @@ _OF_A_VARIANT = (
     "suite",
     "cases",
     "models",
+    "scripts",
     "threshold",
     "python",
     "packages",
@@ -74,6 +76,7 @@ class Settings:
     explain_seconds: int = 180  # how long one run of `track` may spend on saying why
     env: Mapping[str, str] = field(default_factory=dict)
     models: tuple[ListedModel, ...] = ()
+    scripts: tuple[ListedScript, ...] = ()
     variants: Mapping[str, "Settings"] = field(default_factory=dict)  # each whole: what it leaves out is filled in
     python: str | None = None
     packages: tuple[str, ...] = ()
@@ -135,9 +138,11 @@ def settings_in(data: dict[str, Any], path: Path) -> Settings:
             raise BadInput(f"its format is {section['format']}, and this opperf reads format {FORMAT}. Upgrade opperf.")
         variants = _object(section.get("variants", {}), "variants")
         usual, others = _settings(section), {name: _variant(name, variants[name], section) for name in variants}
-        is_empty = any(not (one.suite or one.cases or one.models) for one in (usual, *others.values()))
+        is_empty = any(not (one.suite or one.cases or one.models or one.scripts) for one in (usual, *others.values()))
         if is_empty and not has_users_code(path.parent / data.get("benchmark_dir", "benchmarks")):
-            raise BadInput("nothing is left to measure: name a suite, a case file or a model, or write an asv class.")
+            raise BadInput(
+                "nothing is left to measure: name a suite, a case file, a model or a script, or write an asv class."
+            )
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
     return replace(usual, variants=others)

@@ -22,6 +22,14 @@ class ImportCase(Case):
         return hash(self.label)
 
 
+@dataclass(frozen=True, kw_only=True)
+class _WithWorkers(CodeCase):
+    starts_processes = True
+
+    def __hash__(self) -> int:
+        return hash(self.label)
+
+
 def _code(label: str, benchmark: str, *combination: str) -> CodeCase:
     return CodeCase(operator_of(label), label, {}, benchmark=benchmark, combination=combination)
 
@@ -31,6 +39,9 @@ FRAMEWORK = Category("framework", "The framework around the operators: Gluon, da
     _code("Block/hybridized", "training.SmallBlock.time_call", "'hybridized'"),
     _code("Trainer/step", "training.Training.time_step"),
     _code("DataLoader/epoch", "training.Loading.time_epoch"),
+    _WithWorkers("DataLoader", "DataLoader/two_workers", {}, benchmark="pipelines.Workers.time_epoch"),
+    _code("ImageRecordIter/epoch", "pipelines.Records.time_epoch"),
+    _code("imdecode/jpeg_256x256", "pipelines.Decoding.time_imdecode"),
     _code("KVStore/push_pull", "training.LocalStore.time_push_and_pull"),
     _code("NDArray/index", "arrays.Indexing.time_index"),
     _code("NDArray/assign", "arrays.Indexing.time_assign"),

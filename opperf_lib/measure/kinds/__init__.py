@@ -17,7 +17,7 @@ def of(case: Case) -> ModuleType:
 
 def load_all() -> None:
     """A process that forks imports the kinds once, so that no fork has to."""
-    for kind in KINDS.keys() - {"code"}:  # few meet code, which needs asv's runner
+    for kind in KINDS.keys() - {"code", "script"}:  # few meet these, which are slow to import
         _module(kind)
 
 

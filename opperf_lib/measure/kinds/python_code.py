@@ -161,7 +161,7 @@ def bind(case: CodeCase, conditions: Conditions) -> Workload:
         is_timed=is_timed,
         is_users=case.is_users,
         check_outputs=check_outputs,
-        starts_processes=case.is_users,
+        starts_processes=case.starts_processes,
     )
 
 

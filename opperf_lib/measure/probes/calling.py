@@ -27,6 +27,8 @@ class Caller:
     @classmethod
     def of(cls, workload: Workload, target: Target) -> "Caller":
         metric, device = target.metric, target.conditions.device
+        if target.case.whole_run:
+            return cls(workload, device, lambda: None, workload.forward().run, 0.0)
         if metric.meter.takes_turns:
             step = workload.backward() if metric.is_backward else workload.forward()
             return cls(workload, device, step.prepare, step.run, timing.warm_up(step))
@@ -44,7 +46,8 @@ class Caller:
     def turns(self, seconds: float, most: int = 1_000_000) -> Iterator[None]:
         """Prepares one call after another for about that long, and leaves each for the loop's body to make."""
         start = time.monotonic()
-        gc.disable()  # as in the timing loop
+        if self.call_seconds:  # as in the timing loop. A call that is made once is measured with the collector on
+            gc.disable()
         try:
             for made in range(most if self.call_seconds else 1):
                 allowed = seconds * (_PATIENCE if made < _ENOUGH_CALLS else 1)
