@@ -15,6 +15,7 @@ from opperf_lib.compare.comparison import Comparison, Explained, Result
 from opperf_lib.compare.explanation import Explanation
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.errors import BadInput, CannotMeasure, OpperfError
+from opperf_lib.explain.one_build import Profiled
 from opperf_lib.records import Metric, Status
 from opperf_lib.report import notebook
 from opperf_lib.report.kinds import STORED
@@ -32,6 +33,7 @@ __all__ = [
     "Metric",
     "NothingMeasured",
     "OpperfError",
+    "Profiled",
     "Reading",
     "Result",
     "RunReport",

@@ -1,10 +1,14 @@
 """The functions that judge one side against another."""
 
+import os
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Unpack
+from pathlib import Path
+from typing import Annotated, Any, Unpack, cast
 
 from opperf_lib.affected.choosing import affected_between
-from opperf_lib.api.keywords import Cluster, Comparing, File, Judging, Option
+from opperf_lib.api.keywords import Cluster, Comparing, File, Judging, Measuring, Option, check_keywords
+from opperf_lib.api.one_build import profile
 from opperf_lib.api.reports import check_cluster, finish, working
 from opperf_lib.api.request import UserRequest
 from opperf_lib.bisecting import bisection
@@ -16,6 +20,7 @@ from opperf_lib.errors import BadInput
 from opperf_lib.explain import explaining
 from opperf_lib.explain.both import Both
 from opperf_lib.explain.explaining import MOST_EXPLAINED, Explainer
+from opperf_lib.explain.one_build import Profiled
 from opperf_lib.runner.plan import Plan, Progress
 from opperf_lib.spreading import cluster as dask_cluster
 from opperf_lib.spreading.jobs import CompareJob
@@ -58,10 +63,15 @@ def explain(
         Option("Without hardware counters, count instructions with valgrind, which takes up to a minute; the default."),
     ] = True,
     **options: Unpack[Comparing],
-) -> Explained:
-    """Confirm how `head` differs from `base`, and say why, for the `most` largest changes."""
+) -> Explained | Profiled:
+    """Confirm how `head` differs from `base`, and say why, for the `most` largest changes.
+
+    `base` alone is a range, or else the one build whose time and memory are accounted for.
+    """
     if most < 1:
         raise BadInput(f"cannot explain {most} changes: give a number above 0.")
+    if head is None and not _is_range(str(base)):
+        return profile(base, most=most, **_of_one_build(options))
     with working(options, Comparison) as progress:
         job, plan = _comparison_to_make(UserRequest(options, Comparing, with_layers=False), base, head)
         report = Explained(**vars(replace(job(plan, progress), kind=Explained.kind)))
@@ -135,11 +145,24 @@ def _explainer(job: CompareJob, plan: Plan, progress: Progress) -> Explainer:
     return Explainer(builds, conditions, plan.cases, job.locator, job.timeout, progress=progress)
 
 
+def _is_range(word: str) -> bool:
+    """git allows no name of a revision to begin or end with a slash, so `../mxnet/python` is a path."""
+    return ".." in word and ".." not in Path(word).parts and not os.path.lexists(word)
+
+
+def _of_one_build(options: Mapping[str, Any]) -> Measuring:
+    check_keywords(options, Comparing)
+    given = {key: value for key, value in options.items() if key in Measuring.__optional_keys__}
+    if key := next((key for key, value in options.items() if value and key not in given), None):
+        raise BadInput(f"--{key.replace('_', '-')} is for two sides. To compare settings, name the build twice.")
+    return cast(Measuring, given)
+
+
 def _ends(locator: Locator, base: str, head: str | None) -> tuple[str, str]:
     dots = ""
     if head is None:
         dots = "..." if "..." in base else ".."
-        if dots not in base:
+        if not _is_range(base):
             raise BadInput("compare needs two builds, or a range such as main...HEAD.")
         base, head = (end or "HEAD" for end in base.split(dots, 1))
     for word in (base, head):

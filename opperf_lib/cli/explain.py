@@ -16,7 +16,7 @@ from opperf_lib.cli.destination import Destination
 @options.of(Comparing, api.explain)
 @options.reports()
 def explain_command(base: str, head: str | None, **given: Any) -> None:
-    """Say why HEAD is slower, faster or larger than BASE.
+    """Say why HEAD is slower, faster or larger than BASE; or, given one build, where its time and memory go.
 
     It confirms the change, and then profiles both sides. It uses perf, py-spy and valgrind where
     they are installed, and works without them. With -o FILE.html there are flame graphs too.

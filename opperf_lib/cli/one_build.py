@@ -12,7 +12,7 @@ from opperf_lib.cli.destination import Destination
 
 @click.command("list")
 @options.of(OfCases, OfRepository, OfEnvironment)
-@click.option("--build", metavar="BUILD", help="The build that infers a model's shapes.")
+@click.option("--build", metavar="BUILD", help="The build that infers a model's shapes, or runs a script.")
 @options.reports("toml")
 def list_command(build: str | None, **given: Any) -> None:
     """List the chosen cases, or save them as a case file."""

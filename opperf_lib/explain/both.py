@@ -31,7 +31,7 @@ class ProbedSides:
         return self
 
     def __exit__(self, *_: object) -> None:
-        every = [side for sides in (self.sides, *self._derived.values()) for side in sides]
+        every = {side for sides in (self.sides, *self._derived.values()) for side in sides}
         for side in every:
             side.kill()
         self._threads.shutdown(cancel_futures=True)
@@ -41,17 +41,18 @@ class ProbedSides:
 
     def derived(self, name: str, derive: Callable[[WorkerPool], WorkerPool]) -> Both[WorkerPool]:
         if name not in self._derived:
-            self._derived[name] = Both(*map(derive, self.sides))
+            made = {side: derive(side) for side in dict.fromkeys(self.sides)}
+            self._derived[name] = Both(*(made[side] for side in self.sides))
         return self._derived[name]
 
     def each(
         self, work: Callable[[WorkerPool], Value], sides: Both[WorkerPool] | None = None, *, timed: bool = True
     ) -> Both[Value]:
         """What is `timed` takes turns, unless each side has cores of its own."""
-        started = []
-        for side in sides or self.sides:
-            started.append(self._threads.submit(contextvars.copy_context().run, work, side))
+        started = {}
+        for side in dict.fromkeys(sides or self.sides):  # one build alone stands on both sides, and is asked once
+            started[side] = self._threads.submit(contextvars.copy_context().run, work, side)
             if timed and not self._at_once:
-                started[-1].result()
-        wait(started)
-        return Both(*(one.result() for one in started))
+                started[side].result()
+        wait(started.values())
+        return Both(*(started[side].result() for side in sides or self.sides))

@@ -96,18 +96,10 @@ class Explainer:
                 found, summary=f"It gave no number on one side or both: {result.intermittent or result.reason}"
             )
         if result.verdict is not Verdict.SAME:
-            found = self._gather(Gathering(probed, case, found, total, callgrind=self.callgrind))
+            found = Gathering(probed, case, found, total, callgrind=self.callgrind).gather(self.progress)
         if result.verdict in _WITHOUT_A_CHANGE:
             return summary.unconfirmed(found, _WITHOUT_A_CHANGE[result.verdict])
         return summary.summarized(found, settings if self.builds.base == self.builds.head else (), packages)
-
-    def _gather(self, gathering: Gathering) -> Explanation:
-        steps = gathering.steps()
-        for done, (evidence, gather) in enumerate(steps):
-            self.progress(f"Explaining {gathering.found.case}: {evidence}", done, len(steps))
-            with gathering.attempt(evidence):
-                gather()
-        return gathering.found
 
 
 def _total(result: Result) -> Figures | None:

@@ -5,13 +5,13 @@ import mmap
 import statistics
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from opperf_lib.catalog.case import Case
-from opperf_lib.compare.explanation import Explanation, Figures, Work
+from opperf_lib.compare.explanation import Breakdown, Explanation, Figures, Work
 from opperf_lib.errors import CannotMeasure
 from opperf_lib.explain import differences, instructions, parts, perf, profiles, pyspy, symbols
 from opperf_lib.explain.both import Both, ProbedSides, Value
@@ -19,6 +19,7 @@ from opperf_lib.explain.tools import Unavailable
 from opperf_lib.meters.meter import Clue
 from opperf_lib.protocol import probes
 from opperf_lib.protocol.probes import Target
+from opperf_lib.runner.plan import Progress
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.runner.process import NoAnswer
 from opperf_lib.system.variables import WITHOUT_BULKING
@@ -26,6 +27,9 @@ from opperf_lib.system.variables import WITHOUT_BULKING
 _TRACE_SECONDS, _USAGE_SECONDS = 0.4, 0.2
 _LEAST_SAMPLED_SECONDS, _MOST_SAMPLED_SECONDS = 0.8, 2.0
 _RATE, _HIGHEST_RATE, _FIRST_CALL_SAMPLES = 1499, 9999, 200
+_WHOLE_RUN_SAMPLES = 3000
+_TIME_ELSEWHERE = "Sleep, and whatever other processes of the script do, count as outside any operator."
+_MEMORY_ELSEWHERE = "Python, MXNet's import and the script's other processes count as outside the allocator."
 _FAULT_SAMPLES = 200  # more, and a burst of them could overflow perf's buffer
 
 
@@ -45,7 +49,15 @@ class Gathering:
         self._is_graph = False
         self._usages: Both[probes.Usage] | None = None
 
-    def steps(self) -> list[tuple[str, Callable[[], None]]]:
+    def gather(self, progress: Progress, without: Collection[Clue] = ()) -> Explanation:
+        steps = self.steps(without)
+        for done, (evidence, step) in enumerate(steps):
+            progress(f"Explaining {self.found.case}: {evidence}", done, len(steps))
+            with self.attempt(evidence):
+                step()
+        return self.found
+
+    def steps(self, without: Collection[Clue] = ()) -> list[tuple[str, Callable[[], None]]]:
         """The steps that the meter asks for, each with the name of its evidence."""
         ways = {
             Clue.OPERATORS: ("operators", self._operators),
@@ -59,7 +71,7 @@ class Gathering:
             Clue.LAYERS: ("layers", self._layers),
             Clue.INSTRUCTIONS: ("instructions", self._instructions),
         }
-        return [ways[clue] for clue in self.found.metric.meter.explained_by]
+        return [ways[clue] for clue in self.found.metric.meter.explained_by if clue not in without]
 
     @contextlib.contextmanager
     def attempt(self, evidence: str) -> Iterator[None]:
@@ -92,7 +104,10 @@ class Gathering:
     def _operators(self) -> None:
         traces = self._each(_trace_operators, self._unbulked())
         self._is_graph = bool(traces.head.nodes)
-        self._add(operators=parts.operators(traces, self._total))
+        self._add(operators=self._of_main_process(parts.operators(traces, self._total), _TIME_ELSEWHERE))
+
+    def _of_main_process(self, breakdown: Breakdown, note: str) -> Breakdown:
+        return replace(breakdown, notes=(*breakdown.notes, note)) if self._case.whole_run else breakdown
 
     def _layers(self) -> None:
         """Only the forward pass has layers, since the nodes of a gradient's graph have no names that a user knows."""
@@ -125,6 +140,8 @@ class Gathering:
         rate = _RATE
         if not self.found.metric.meter.takes_turns:  # a first call is all that there is to sample
             rate = round(min(max(_FIRST_CALL_SAMPLES / self._total.base, _RATE), _HIGHEST_RATE))
+        if self._case.whole_run:  # every sample holds a piece of the stack, so a long run would fill the disk
+            rate = round(min(rate, max(_WHOLE_RUN_SAMPLES / max(self._total.base, self._total.head), 1)))
         base, head = self._each(lambda side, target: _sample(side, target, seconds, rate))
         with self.attempt("native functions"):
             stacks = _or_raise(base.native, head.native)
@@ -152,6 +169,8 @@ class Gathering:
             self._add(work=replace(work, in_system=Figures(in_kernel.base * awake.base, in_kernel.head * awake.head)))
 
     def _instructions(self) -> None:
+        if self._case.whole_run:
+            return
         if not all(side.conditions.can_fork for side in self._probed.sides):
             raise Unavailable("they are counted on one CPU thread only, since idle threads spin.")
         try:
@@ -170,7 +189,8 @@ class Gathering:
 
     def _peak(self) -> None:
         blocks = self._each(lambda side, target: side.probe(probes.TracePeak(target)), self._unbulked(), timed=False)
-        self._add(allocations=parts.peak(Both(*blocks), self._total, is_whole_process=self._is_of_whole_process))
+        held = parts.peak(Both(*blocks), self._total, is_whole_process=self._is_of_whole_process)
+        self._add(allocations=self._of_main_process(held, _MEMORY_ELSEWHERE))
 
     def _leak(self) -> None:
         leftovers = self._each(
@@ -181,7 +201,9 @@ class Gathering:
     def _functions_that_touch_memory(self) -> None:
         period = max(1, round(max(self._total.base, self._total.head) / mmap.PAGESIZE / _FAULT_SAMPLES))
         stacks = self._each(lambda side, target: _sample_faults(side, target, period), timed=False)
-        profile = profiles.native(Both(*stacks), self._total)
+        # A whole run's peak also holds Python and MXNet's import, which no sample has seen.
+        sampled = Figures(*(len(side) * period * mmap.PAGESIZE for side in stacks))
+        profile = profiles.native(Both(*stacks), sampled if self._case.whole_run else self._total)
         note = "Memory counts for the function that first writes to it."
         self._add(functions=replace(profile, notes=(note, *profile.notes)))
 

@@ -112,7 +112,7 @@ def _mostly_in(frame: Frame, stacks: Sequence[Frames]) -> str:
 def _notes(stripped: set[str], parts: Sequence[Part], total: Figures) -> tuple[str, ...]:
     large = {part.name for part in parts if max(part.base, part.head) > 0.05 * max(total.base, total.head)}
     named = sorted(stripped & large - {symbols.GENERATED})
-    note = f"Symbols are missing from {some(named)} on one side or both, so that code is summed by library."
+    note = f"Symbols are missing from {some(named)}, so that code is summed by library."
     return (f"{note} A build from source keeps them.",) if named else ()
 
 

@@ -30,15 +30,18 @@ def read_calls(text: str, shapes: Mapping[str, Shape], imports: Sequence[Path] =
     with loading.semantics(loading.is_numpy_mode(json.loads(text))):
         symbol = loading.load_symbol(text)
         variables.check_names(symbol, shapes)
-        nodes = json.loads(symbol.tojson())["nodes"]
-        arrays = _infer(symbol, nodes, inference.Graph(symbol, shapes).given)
+        return calls_in(symbol, inference.Graph(symbol, shapes).given, dict.fromkeys(shapes, np.float32))
 
+
+def calls_in(symbol: Any, shapes: Mapping[str, Shape], dtypes: Mapping[str, Any]) -> ModelCalls:
+    nodes = json.loads(symbol.tojson())["nodes"]
+    arrays = _infer(symbol, nodes, shapes, dtypes)
     cases: dict[str, Case] = {}
     calls: Counter[str] = Counter()
     left_out = []
     for node in (node for node in nodes if node["op"] != "null"):
         try:
-            case = _case_of(node, [arrays.get((source, output)) for source, output, *_ in node["inputs"]])
+            case = case_of(node, [arrays.get((source, output)) for source, output, *_ in node["inputs"]])
         except Unsupported as error:
             left_out.append(f"{node['name']} ({node['op']}): {error}")
         else:
@@ -46,13 +49,15 @@ def read_calls(text: str, shapes: Mapping[str, Shape], imports: Sequence[Path] =
     return ModelCalls(tuple(replace(case, calls=calls[label]) for label, case in cases.items()), tuple(left_out))
 
 
-def _infer(symbol: Any, nodes: list[Any], shapes: Mapping[str, Shape]) -> dict[tuple[int, int], _Described]:
+def _infer(
+    symbol: Any, nodes: list[Any], shapes: Mapping[str, Shape], dtypes: Mapping[str, Any]
+) -> dict[tuple[int, int], _Described]:
     """Every array of the graph, by node and output number."""
     internals = symbol.get_internals()
     found_shapes = internals.infer_shape_partial(**shapes)[1] or []
     found_dtypes = [np.float32] * len(found_shapes)
     with contextlib.suppress(mx.MXNetError):
-        found_dtypes = internals.infer_type(**dict.fromkeys(shapes, np.float32))[1] or found_dtypes
+        found_dtypes = internals.infer_type(**dtypes)[1] or found_dtypes
     listing = json.loads(internals.tojson())
     number_of = {(node["name"], node["op"]): number for number, node in enumerate(nodes)}
     same_order = [node["name"] for node in listing["nodes"]] == [node["name"] for node in nodes]
@@ -64,7 +69,7 @@ def _infer(symbol: Any, nodes: list[Any], shapes: Mapping[str, Shape]) -> dict[t
     return arrays
 
 
-def _case_of(node: Any, arrays: list[_Described]) -> Case:
+def case_of(node: Any, arrays: list[_Described]) -> Case:
     if "subgraphs" in node or node["op"] == "Custom" or is_fused_or_int8(node["op"]):
         raise Unsupported("it runs only inside its graph")
     name, _ = registry.find_function(node["op"])
@@ -72,6 +77,8 @@ def _case_of(node: Any, arrays: list[_Described]) -> Case:
     if None in arrays:
         raise Unsupported("the shape of an input is unknown; give every input of the model with --shape")
     attrs = {key: _literal(text) for key, text in node.get("attrs", {}).items() if key in operator.arguments}
+    if attrs.get("dtype") == "None":  # the default, which an operator's function would read as a type's name
+        del attrs["dtype"]
     if not arrays and not all(attrs.get("shape") or ()):
         raise Unsupported("its shape is known only while the model runs")
     by_position = operator.variadic or len(arrays) > len(operator.tensors)

@@ -61,6 +61,10 @@ def recording(*, memory: bool) -> Iterator[Recording]:
         recorded.levels.setdefault(event["name"], []).append((event["ts"] / 1e6, event["args"][event["name"]]))
 
 
+def operator_in(name_of_an_event: str) -> str:
+    return _ATTRIBUTES.sub("", name_of_an_event).strip("[]")
+
+
 def _runs(events: list[dict[str, Any]]) -> list[Run]:
     begun: dict[tuple[object, ...], list[float]] = defaultdict(list)
     runs = []
@@ -70,7 +74,7 @@ def _runs(events: list[dict[str, Any]]) -> list[Run]:
             if event["ph"] == "B":
                 waiting.append(event["ts"] / 1e6)
             elif waiting:
-                runs.append(Run(waiting.pop(), event["ts"] / 1e6, _ATTRIBUTES.sub("", event["name"]).strip("[]")))
+                runs.append(Run(waiting.pop(), event["ts"] / 1e6, operator_in(event["name"])))
     return runs
 
 

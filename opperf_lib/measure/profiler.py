@@ -43,11 +43,11 @@ def running(file: Path, *, memory: bool, graphs: bool = False, sums: bool = Fals
         mx.profiler.set_state("stop")
 
 
-def profile(action: Callable[[], object]) -> dict[str, OperatorTime]:
+def profile(action: Callable[[], object], *, memory: bool = True, graphs: bool = False) -> dict[str, OperatorTime]:
     """What MXNet records during the action, by operator or by `Memory: device/number`."""
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            with running(Path(scratch, "trace.json"), memory=True, sums=True):
+            with running(Path(scratch, "trace.json"), memory=memory, graphs=graphs, sums=True):
                 action()
         finally:
             table = mx.profiler.dumps(reset=True)

@@ -100,6 +100,10 @@ class Responder:
                 return graph.read_calls(text, shapes, imports)
             case whole_runs.Advance(case, conditions, seconds):
                 return self.bind(case, conditions).advance(seconds)
+            case whole_runs.RecordCalls(case, conditions):
+                from opperf_lib.measure.scripts import recording
+
+                return recording.record(self.bind(case, conditions).forward().run)
             case answers.Question() if self.workload:
                 return self.answering.answer(request, self.workload, self.timed)
             case messages.ListBenchmarks(folder, module):

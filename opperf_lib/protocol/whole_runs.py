@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from opperf_lib.catalog.case import Case
-from opperf_lib.protocol.messages import Request
+from opperf_lib.protocol.messages import ModelCalls, Request
 from opperf_lib.records import Conditions, Metric
 
 
@@ -27,3 +27,11 @@ class Advance(Request[RunSoFar]):
     case: Case
     conditions: Conditions
     seconds: float
+
+
+@dataclass(frozen=True)
+class RecordCalls(Request[ModelCalls]):
+    """Make the run in this process, which serves nothing afterwards, and list the operators' calls in it."""
+
+    case: Case
+    conditions: Conditions

@@ -10,11 +10,12 @@ from opperf_lib.catalog.arguments import gathered
 from opperf_lib.catalog.case import Case, Layout, Tensor
 from opperf_lib.catalog.casefile import DOMAINS
 from opperf_lib.catalog.kinds import KINDS, OPERATOR
+from opperf_lib.report.terminal import plain
 
 
-def render(cases: Iterable[Case]) -> str:
+def render(cases: Iterable[Case], notes: Iterable[str] = ()) -> str:
     """A case file cannot hold every kind of case, so the others are named in comments."""
-    return "\n".join(
+    return "".join(f"# {plain(note)}\n" for note in notes) + "\n".join(
         f"[[case]]\n{_entry(case)}" if KINDS[case.kind].in_case_files else f"# Not an operator's call: {case.label!r}\n"
         for case in cases
     )

@@ -7,13 +7,14 @@ from opperf_lib.archive.track_report import TrackReport
 from opperf_lib.bisecting.bisection import Bisection
 from opperf_lib.compare.comparison import Comparison, Explained
 from opperf_lib.errors import BadInput
+from opperf_lib.explain.one_build import Profiled
 from opperf_lib.report.of_build import CaseList, CoverageReport
 from opperf_lib.runner.run import RunReport
 
 Report = Comparison | RunReport | CoverageReport | CaseList | TrackReport
 
 STORED: dict[str, type[Report]] = {
-    kind.kind: kind for kind in (RunReport, Comparison, Explained, Bisection, TrackReport)
+    kind.kind: kind for kind in (RunReport, Profiled, Comparison, Explained, Bisection, TrackReport)
 }
 
 

@@ -9,6 +9,7 @@ from opperf_lib.archive.track_report import TrackReport
 from opperf_lib.compare import findings
 from opperf_lib.compare.comparison import Comparison, Explained
 from opperf_lib.errors import BadInput
+from opperf_lib.explain.one_build import Profiled
 from opperf_lib.report import (
     casetext,
     explanation_page,
@@ -17,6 +18,7 @@ from opperf_lib.report import (
     of_build,
     of_comparison,
     of_explanation,
+    of_profile,
     of_tracking,
     phrases,
     spreadsheet,
@@ -62,6 +64,8 @@ def describe(report: Report) -> Document:
             return of_explanation.describe(report, report.explanations)
         case Comparison():
             return of_explanation.added_to(of_comparison.describe(report), report)
+        case Profiled() if report.explanations:
+            return of_profile.describe(report)
         case RunReport():
             return of_build.describe_run(report)
         case CoverageReport():
@@ -78,7 +82,7 @@ def render(report: Report, format_name: str, fail_on: Collection[str] = ()) -> s
         case "junit", _:
             return junit.render(report, fail_on)
         case "toml", CaseList():
-            return casetext.render(report.cases)
+            return casetext.render(report.cases, report.notes)
         case "json", Comparison():
             return storage.to_json(vars(report) | _derived(report))
         case "json", _:
@@ -88,6 +92,8 @@ def render(report: Report, format_name: str, fail_on: Collection[str] = ()) -> s
         case "html", Comparison() if report.explanations:
             findings_first = None if isinstance(report, Explained) else of_comparison.describe(report)
             return explanation_page.render(report, report.explanations, findings_first)
+        case "html", Profiled() if report.explanations:
+            return explanation_page.render_profile(report)
         case "csv", _:
             return spreadsheet.render(report)
     return pages.render_document(describe(report))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from opperf_lib.measure import registry
 from opperf_lib.measure.probes.calling import Caller, profiled_call
 from opperf_lib.protocol.probes import MARKER, Region, Span, Usage
+from opperf_lib.system import own_time
 
 _PR_SET_PTRACER = 0x59616D61
 _MOST_CALLS = 2000
@@ -62,11 +63,12 @@ def usage(caller: Caller, seconds: float) -> Usage:
 def watched_call(caller: Caller) -> tuple[Span, Usage]:
     """The span is on the clock of MXNet's profiler. Children count, since a benchmark may do its work in one."""
     queued, of_children, own = _seconds_queued(), _totals(resource.RUSAGE_CHILDREN), _totals(resource.RUSAGE_SELF)
-    in_caller = time.thread_time()
+    below, in_caller = own_time.cpu_of_descendants(), time.thread_time()
     start, end = profiled_call(caller.run, time.time)
     in_caller = time.thread_time() - in_caller
     own = _totals(resource.RUSAGE_SELF) - own
     of_children = _totals(resource.RUSAGE_CHILDREN) - of_children
+    of_children[0] = max(own_time.cpu_of_descendants() - below, 0)  # those that still run count too
     cpu, system, faults, switches = (own + of_children).tolist()
     wall, queued = max(end - start, 1e-6), _seconds_queued() - queued
     return (start, end), Usage(

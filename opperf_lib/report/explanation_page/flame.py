@@ -43,7 +43,7 @@ def lay_out(stacks: Sequence[Stack], metric: Metric) -> Flame | None:
     hottest = max(abs(stack.gain) for stack in stacks) or 1.0
 
     def boxes(name: str, node: _Node, depth: int, left: float) -> Iterator[Box]:
-        figures = f"{metric.meter.amount(node.base)} to {metric.meter.amount(node.head)}"
+        figures = f"{metric.meter.amount(node.base)} to " * bool(root.base) + metric.meter.amount(node.head)
         yield Box(name, depth, left / root.width, node.width / root.width, node.own_gain / hottest, figures)
         for child_name, child in sorted(node.children.items()):
             yield from boxes(child_name, child, depth + 1, left)
