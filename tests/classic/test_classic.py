@@ -33,19 +33,25 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
-@pytest.fixture
-def python_with(wheel, tmp_path):
-    """A new environment with a release and the wheel, in which nothing needs PYTHONPATH."""
+@pytest.fixture(scope="module")
+def installed(wheel, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    subprocess.run([measuring_python(), "-m", "venv", "--without-pip", folder], check=True)
+    subprocess.run([*PIP, "--python", folder / "bin/python", "install", "--no-deps", wheel], check=True)
+    return folder
 
-    def make(tag):
-        subprocess.run([measuring_python(), "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
-        python, [packages] = tmp_path / "env/bin/python", (tmp_path / "env").glob("lib/*/site-packages")
+
+@pytest.fixture
+def python_with(installed):
+    """An environment with a release and the wheel, in which nothing needs PYTHONPATH."""
+
+    def choose(tag):
+        [packages] = installed.glob("lib/*/site-packages")
         [numpy_folder] = measuring_python().parents[1].glob("lib/*/site-packages")
         (packages / "a_mxnet.pth").write_text(f"{numpy_folder}\n{release_build(tag).package.parent}\n")
-        subprocess.run([*PIP, "--python", python, "install", "--no-deps", wheel], check=True)
-        return python
+        return installed / "bin/python"
 
-    return make
+    return choose
 
 
 def run(python, *arguments, cwd, **variables):
