@@ -36,6 +36,11 @@ class Metric(StrEnum):
     LEAK = "leak", meters.load("leak:Leak"), "leak per call"
     FIRST_CALL = "first_call", meters.load("time:FirstCall"), "first call"
     TRACK = "track", meters.load("tracked:Tracked"), "tracked value"
+    SUSTAINED_FORWARD = "sustained_forward", meters.load("long_run:Sustained"), "forward mean"
+    SUSTAINED_BACKWARD = "sustained_backward", meters.load("long_run:SustainedBackward"), "backward mean"
+    P99 = "p99", meters.load("long_run:Tail"), "99th percentile"
+    CPU_TIME = "cpu_time", meters.load("long_run:CpuTime"), "CPU time"
+    PEAKMEM_SUSTAINED = "peakmem_sustained", meters.load("long_run:SustainedPeak"), "long-run memory"
 
     def __new__(cls, name: str, meter: Meter | None = None, words: str = "") -> Self:
         member = str.__new__(cls, name)
@@ -61,6 +66,11 @@ class Metric(StrEnum):
         return Metric.__members__.get(self.name.replace("PEAKMEM_", "PEAKMEM_TOTAL_")) if "peakmem" in self else None
 
     @property
+    def leader(self) -> "Metric | None":
+        """The metric of one call that this one of a long run mostly repeats."""
+        return Metric(self.meter.follows) if self.meter.follows else None
+
+    @property
     def asv_name(self) -> str:
         """asv finds a benchmark by the start of its method's name."""
         return self.value if self.startswith(("time_", "peakmem_")) else f"track_{self}"
@@ -69,6 +79,7 @@ class Metric(StrEnum):
 METERED_METRICS = tuple(metric for metric in Metric if not metric.meter.is_read_by_the_case)
 USUAL_METRICS = tuple(metric for metric in Metric if metric.meter.is_usual)
 TRACKED_METRICS = tuple(metric for metric in Metric if metric.meter.is_usual or metric.meter.is_tracked)
+LONG_RUN_METRICS = tuple(metric for metric in Metric if metric.leader)
 PASS_TIMES = (Metric.TIME_FORWARD, Metric.TIME_BACKWARD)
 
 

@@ -36,7 +36,7 @@ def report(*arguments: object, cwd: Path, expect: tuple[int, ...] = (0, 1), **va
 def workspace(folder: Path, *options: object, **settings: object) -> Path:
     folder.parent.mkdir(parents=True, exist_ok=True)
     call("opperf", "init", folder, *options, cwd=folder.parent)
-    configure(folder, **{"explain_seconds": 0} | settings)  # only those that ask for explanations wait for them
+    configure(folder, **{"explain_seconds": 0, "long_run": False} | settings)  # only those that ask wait for them
     return folder
 
 

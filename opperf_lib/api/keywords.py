@@ -28,6 +28,7 @@ class Option:
     repeats: bool = False
     parse: Callable[[str], object] = str
     choices: Sequence[str] = ()
+    has_opposite: bool = False  # a flag with a --no- form, and None where neither is given
 
 
 def words(given: File | Iterable[File] | None) -> tuple[str, ...]:
@@ -104,7 +105,10 @@ class OfCases(TypedDict, total=False):
 
 class OfMetrics(TypedDict, total=False):
     metric: Annotated[Words, Option("Only this metric, as in time_forward or 'peakmem*'.", "GLOB", repeats=True)]
-    also_metric: Annotated[Words, Option("The usual metrics and this one: leak or first_call.", "GLOB", repeats=True)]
+    also_metric: Annotated[Words, Option("The usual metrics and this one, as in leak or p99.", "GLOB", repeats=True)]
+    long_run: Annotated[
+        bool | None, Option("Long runs of every case, unless asv.conf.json forbids; or of none.", has_opposite=True)
+    ]
 
 
 class OfConditions(TypedDict, total=False):

@@ -62,9 +62,13 @@ def track(
 
 
 def _narrowed(workspace: Workspace, request: UserRequest) -> Workspace:
+    if request.given.get("long_run") is False:
+        workspace = replace(workspace, settings=replace(workspace.settings, long_run=False))
     if not request.makes_a_choice:
         return workspace
     plan = UserRequest(
         {**request.given, "variant": workspace.variant}, usual_metrics=TRACKED_METRICS, with_layers=False
     ).plan(None)
+    if plan.long_run is None and not request.given.get("metric"):
+        plan = replace(plan, long_run=True)
     return replace(workspace, choice=replace(plan, chosen=tuple(workspace.labelled(plan.chosen))))

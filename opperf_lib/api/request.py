@@ -27,7 +27,7 @@ from opperf_lib.catalog.selection import Shard
 from opperf_lib.compare.accept import Acceptance, unmatched
 from opperf_lib.compare.verdicts import Rules, pairs_for, parse_threshold
 from opperf_lib.errors import BadInput, suggestion
-from opperf_lib.records import USUAL_METRICS, Conditions, Metric, parse_device, parse_dtype
+from opperf_lib.records import LONG_RUN_METRICS, USUAL_METRICS, Conditions, Metric, parse_device, parse_dtype
 from opperf_lib.runner import discovery
 from opperf_lib.runner.machine import parse_threads
 from opperf_lib.runner.plan import Plan
@@ -143,7 +143,7 @@ class UserRequest:
     @property
     def makes_a_choice(self) -> bool:
         """Whether it names cases or metrics, in place of the workspace's."""
-        choosing = (OfCases.__optional_keys__ | OfMetrics.__optional_keys__) - {"variant"}
+        choosing = (OfCases.__optional_keys__ | OfMetrics.__optional_keys__) - {"variant", "long_run"}
         return any(self.given.get(key) for key in choosing)
 
     @property
@@ -211,6 +211,7 @@ class UserRequest:
         leads = {layer: model.label for layer, model in model_of.items() if model in chosen}
         chosen = tuple(Layer(**vars(case), model=leads[case]) if case in leads else case for case in chosen)
         plan = Plan(chosen, metrics, shard, (*notes, *left_out), self._repeatable(), known_to_run=known_to_run)
+        plan = replace(plan, long_run=self._long_run())
         if models:
             plan = replace(plan, models=own_models.side_names(models[0]))
         if not replace(plan, shard=None).series:
@@ -243,8 +244,12 @@ class UserRequest:
                 raise BadInput(
                     f'no metric "{pattern}": use {", ".join(Metric)}, or a glob.{suggestion(pattern, Metric)}'
                 )
-            chosen |= set(map(Metric, found))
+            metrics = set(map(Metric, found))
+            chosen |= metrics - set(LONG_RUN_METRICS) or metrics
         return tuple(metric for metric in Metric if metric in chosen)
+
+    def _long_run(self) -> bool | None:
+        return self.given.get("long_run") if self.settings.long_run else False
 
     def _notes_on_variables(self) -> tuple[str, ...]:
         threads = str(self.conditions.threads)

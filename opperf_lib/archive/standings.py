@@ -33,7 +33,7 @@ def changes_in(verdicts: StoredComparison) -> list[Change]:
     return [
         Change(Series(result.case, comparison.dtype, comparison.device, result.metric), result, verdicts)
         for result in comparison.results
-        if result.verdict in CHANGES or result.output_change
+        if (result.verdict in CHANGES and result.stands_alone) or result.output_change
     ]
 
 

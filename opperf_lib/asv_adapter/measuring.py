@@ -81,15 +81,17 @@ def _missing(workspace: Workspace, commit: Commit) -> list[str]:
     # A failure with no reason noted is that of a build, which may succeed this time.
     done = {series.key for series, point in points.items() if point.value is not None}
     done.update(notes.gaps if notes else ())
+    # A revision that was tracked without long runs stays so: a new one is judged in pairs, and needs no stored number.
+    plan = replace(workspace.plan, long_run=False) if notes and notes.tracked else workspace.plan
     ours = [
         re.escape(f"{metric.asv_name}({case.label!r}, {conditions.dtype!r}, {conditions.device!r})")
         for conditions in workspace.settings.conditions
-        for case, metric in workspace.plan.series
+        for case, metric in plan.series
         if not case.own_benchmark and Series(case.label, conditions.dtype, conditions.device, metric).key not in done
     ]
     users = [
         re.escape(code.with_values(own.name, own.combination))
-        for case, _ in workspace.plan.series
+        for case in dict(plan.series)
         if (own := case.own_benchmark)
         if versions.get(own.name) != own.version or results.series_of_users(own.name, own.combination).key not in done
     ]

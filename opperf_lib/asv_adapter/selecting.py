@@ -29,6 +29,7 @@ def narrow(benchmarks: Any, *, by_pattern: bool) -> None:
     elif not Context.current.selects_exactly:
         if all(one.settings.suite is not Suite.LARGE for one in variants):
             _prefer(benchmarks, lambda series: cases[series.case].suite is not Suite.LARGE)
+        _prefer(benchmarks, lambda series: series.metric.leader is None)
         _prefer(benchmarks, lambda series: _is_usual(series, cases[series.case]))
     for name, chosen in selected(benchmarks).items():
         if any(cases[series.case].suite is Suite.LARGE for series in chosen.values()):

@@ -9,7 +9,7 @@ from typing import Any
 
 from opperf_lib.catalog.case import Case, OwnBenchmark, operator_of
 from opperf_lib.errors import BadInput
-from opperf_lib.records import Metric, NoResult, Reason, Status
+from opperf_lib.records import LONG_RUN_METRICS, Metric, NoResult, Reason, Status
 
 Combination = tuple[str, ...]  # one value of each parameter, as asv writes them
 Described = Mapping[str, Any]  # a benchmark, as asv's `benchmarks.json` has it
@@ -40,12 +40,15 @@ class CodeCase(Case):
 
     @property
     def is_users(self) -> bool:
-        """A user's benchmark has the one metric that its name gives, and `setup` runs before every call, as in asv."""
+        """A user's benchmark has the metric that its name gives, and `setup` runs before every call, as in asv."""
         return self.folder is not None
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
-        return (metric_of(self.benchmark),) if self.is_users else super().metrics
+        if not self.is_users:
+            return super().metrics
+        own = metric_of(self.benchmark)
+        return own, *(metric for metric in LONG_RUN_METRICS if own.is_time and not metric.is_backward)
 
     @property
     def extra_metrics(self) -> tuple[Metric, ...]:

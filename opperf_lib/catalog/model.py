@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from opperf_lib.catalog.case import Case, Tensor, operator_of
 from opperf_lib.catalog.samples import Samples
-from opperf_lib.records import Metric
+from opperf_lib.records import LONG_RUN_METRICS, Metric
 
 MODEL = "model"  # stands where another case has its operator
 _DTYPES = ("float16", "float32", "float64")
@@ -37,7 +37,7 @@ class ModelCase(Case):
     with_agreement: bool = field(default=False, compare=False)
 
     elements = 0  # the size of its input says nothing of its cost
-    extra_metrics = (Metric.LEAK, Metric.FIRST_CALL)
+    extra_metrics = (Metric.LEAK, Metric.FIRST_CALL, *LONG_RUN_METRICS)
 
     def __hash__(self) -> int:
         return hash(self.label)

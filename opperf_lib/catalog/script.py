@@ -26,7 +26,7 @@ class ScriptCase(Case):
     source_digest: str = ""  # so that an edit starts a new series
     patience: Patience = field(default=Patience(), compare=False)
 
-    metrics = extra_metrics = (Metric.TIME_FORWARD, Metric.PEAKMEM_TOTAL_FORWARD)
+    metrics = extra_metrics = (Metric.TIME_FORWARD, Metric.PEAKMEM_TOTAL_FORWARD, Metric.CPU_TIME)
     follows_conditions = False
     elements = 0
     noun = SCRIPT

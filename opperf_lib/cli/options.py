@@ -66,8 +66,9 @@ def _flag(keyword: str) -> str:
 def _option(keyword: str, option: Option, default: object = None) -> Callable[[Function], Function]:
     flag = _flag(keyword)
     if not (option.metavar or option.choices):
-        flags = f"{flag}/--no-{flag.removeprefix('--')}" if default else flag
-        return click.option(flags, keyword, is_flag=True, default=bool(default), help=option.help)
+        flags = f"{flag}/--no-{flag.removeprefix('--')}" if default or option.has_opposite else flag
+        unset = None if option.has_opposite else bool(default)
+        return click.option(flags, keyword, is_flag=True, default=unset, help=option.help)
     return click.option(
         flag,
         keyword,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from opperf_lib.catalog.case import Case
+from opperf_lib.compare import guard
 from opperf_lib.compare.evidence import Evidence
 from opperf_lib.compare.intervals import PAIRS_TO_ALARM
 from opperf_lib.compare.turns import LEAST_DEVIATION
@@ -25,6 +26,8 @@ class Visit:
     forks: int = 1  # the most times that it is measured anew, as far as the time allows
     copies_code: bool = False  # it runs from pages of its own, so that their luck is not the whole build's
     precision: float = LEAST_DEVIATION  # the turns stop when the ratio is known this well
+    least_calls: int = 0  # that the head must have timed by the end of its turns
+    looks_again: bool = False  # an earlier pair has left it undecided
 
 
 class Agenda:
@@ -54,6 +57,8 @@ class Agenda:
                 forks=_MOST_FORKS if is_screened and first.metric.meter.takes_turns and not with_outputs else 1,
                 copies_code=is_screened and first.metric.meter.takes_turns,
                 precision=first.rules.least_deviation,
+                least_calls=guard.calls_to_see(first.calls) if case.raises_alarms else 0,
+                looks_again=bool(first.observations),
             )
 
     def record(self, case: Case, metric: Metric, observation: Observation) -> None:

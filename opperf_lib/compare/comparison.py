@@ -39,6 +39,11 @@ class Result:
     lead_of: str | None = None  # the label of that graph
     reason_code: Reason | None = None
     intermittent: str | None = None  # how often, and how, a side failed that also ran
+    calls_made: int | None = None  # timed, by the side that made fewer: in all, or in its shortest long run
+    follows: Metric | None = None  # the metric whose verdict this one of a long run only repeats
+    how: str | None = None  # how the calls of a long run part from the typical one
+    is_follow_up: bool = False  # nobody asked for it: the calls of a timing showed a cost that their median hides
+    was_busy: bool = False  # other processes' time could not be kept out, so the size may be too large
     # Of each pair in which both sides gave a number: the base's and the head's, and for a time the
     # log ratio, the number of turns and their scatter. More pairs can be added to these later.
     pair_values: tuple[tuple[float, float], ...] = ()
@@ -121,8 +126,13 @@ class Result:
         return bool(self.agreement and self.agreement.falls_short)
 
     @property
+    def stands_alone(self) -> bool:
+        """Whether it is an answer of its own, and neither a lead to another nor its echo."""
+        return not self.is_lead and self.follows is None
+
+    @property
     def is_alarm(self) -> bool:
-        return self.verdict in (Verdict.WORSE, Verdict.BROKEN) and self.accepted is None and not self.is_lead
+        return self.verdict in (Verdict.WORSE, Verdict.BROKEN) and self.accepted is None and self.stands_alone
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -163,7 +173,7 @@ class Comparison(ReportHeader):
 
     @property
     def without_leads(self) -> Self:
-        return replace(self, results=tuple(result for result in self.results if not result.is_lead))
+        return replace(self, results=tuple(result for result in self.results if result.stands_alone))
 
     def with_least_agreement(self, least: float) -> Self:
         results = (

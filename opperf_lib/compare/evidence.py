@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from opperf_lib.catalog.case import Case, operator_of
-from opperf_lib.compare import own_numbers, verdicts, whole_runs
+from opperf_lib.compare import guard, own_numbers, verdicts, whole_runs
 from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.turns import Estimate
 from opperf_lib.compare.verdicts import Judgement, Observation, Rules, Verdict
@@ -75,6 +75,10 @@ class Evidence:
             return False
         return abs(statistics.fmean(log_ratios)) < math.log1p(self.rules.threshold)
 
+    @property
+    def calls(self) -> guard.Forks:
+        return [fork for seen in self.observations for fork in seen.calls]
+
     def result(self) -> Result:
         interval, estimates = self.judgement.interval, self._estimates
         base, head = (statistics.median_low(values) if (values := self._values(side)) else None for side in _SIDES)
@@ -114,6 +118,8 @@ class Evidence:
             lead_of=self.case.lead_of,
             reason_code=failures[-1].code if failures else None,
             intermittent=self._intermittent(),
+            calls_made=min(sum(fork[side].count for fork in self.calls) for side in (0, 1)) or None,
+            was_busy=guard.was_busy([side.inflated for fork in self.calls for side in fork]),
             pair_values=tuple((_short(before), _short(after)) for before, after in self._pairs),
             pair_estimates=tuple((_short(one.log_ratio), one.turns, _short(one.scatter)) for one in estimates),
             pair_forks=forks if max(forks, default=1) > 1 else (),

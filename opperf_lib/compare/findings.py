@@ -85,7 +85,7 @@ def subject_of(result: Result) -> str:
 
 
 def find(results: Sequence[Result], threshold: float) -> list[Finding]:
-    results = [result for result in results if not result.is_lead]
+    results = [result for result in results if result.stands_alone]
     findings = [one for verdict in (Verdict.WORSE, Verdict.BETTER) if (one := _dispatch(results, verdict, threshold))]
     explained = {result for finding in findings for result in finding.results}
     by_operator: dict[str, list[Result]] = defaultdict(list)

@@ -16,7 +16,7 @@ def check_words(fail_on: Collection[str]) -> None:
 
 def fails(result: Result, fail_on: Collection[str] = ()) -> bool:
     """`worse` and `broken` always fail, unless accepted. The words in `fail_on` add to them."""
-    if result.is_lead:
+    if not result.stands_alone:
         return False
     is_unsure = "unsure" in fail_on and result.verdict is Verdict.UNSURE
     return result.is_alarm or result.disagrees or is_unsure or ("output" in fail_on and result.is_wrong)

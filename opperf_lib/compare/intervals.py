@@ -10,8 +10,10 @@ from opperf_lib.compare.turns import LEAST_DEVIATION, Estimate, pooled_scatter
 
 _USUAL_LUCK = 0.03  # what no number of turns removes from one fork; it keeps the weights close
 _TRIM_ONE_IN = 8
+_REACH_OF_ONE_PAIR = 0.08  # within which 95% of the pairs of long runs agree
 
 FALSE_ALARM_RATE = 0.05  # for a whole report
+LONG_RUNS_SHARE = 0.1  # of that rate; the typical calls keep the rest
 PAIRS_TO_CLEAR = 3
 PAIRS_TO_ALARM = 4
 # The 10% by which one case's interval may miss, spent mostly on the looks that clear most cases.
@@ -52,6 +54,13 @@ def ratio_interval(
     return Interval(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))
 
 
+def assumed_interval(estimates: Sequence[Estimate]) -> Interval:
+    """A 95% interval from pairs that are too few to show their own scatter."""
+    centre = statistics.fmean(one.log_ratio for one in estimates)
+    reach = max(_REACH_OF_ONE_PAIR / math.sqrt(len(estimates)), abs(estimates[0].log_ratio - centre))
+    return Interval(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))
+
+
 @functools.cache
 def _critical_t(degrees_of_freedom: int, error_rate: float) -> float:
     from scipy.special import stdtrit  # slow to import, and most commands need no interval
@@ -67,7 +76,7 @@ def _weights(estimates: Sequence[Estimate]) -> list[float]:
 
 def alarm_error(timings: int, most_pairs: int) -> float:
     """The report's false-alarm rate, shared among all its timings and every look at each."""
-    return FALSE_ALARM_RATE / max(timings, 1) / (most_pairs - PAIRS_TO_ALARM + 1)
+    return FALSE_ALARM_RATE * (1 - LONG_RUNS_SHARE) / max(timings, 1) / (most_pairs - PAIRS_TO_ALARM + 1)
 
 
 def clearing_error(earlier: int, pairs: int, most_pairs: int) -> float:

@@ -43,11 +43,43 @@ def summaries(base: PassReader, head: PassReader) -> tuple[verdicts.Outputs, ver
     return (before.summaries, after.summaries) if before and after else (None, None)
 
 
-def _change_of_elements(base: PassReader, head: PassReader, position: int, summary: OutputSummary) -> str | None:
-    fetched = [answer for side in (base, head) if (answer := side.ask(messages.FetchOutput(position)))]
-    if len(fetched) < 2:
+def examine_wide(base: PassReader, head: PassReader) -> str | None:
+    """The same on wide values, where overflow is no change. The readers are then good for nothing else."""
+    if not all(side.ask(messages.Widen(side.backward)) for side in (base, head)) and not head.failure:
         return None
-    before, after = (np.frombuffer(data, dtype) for data, dtype in fetched)
+    change = None
+    if base.ask(messages.ChecksumOutputs()) != head.ask(messages.ChecksumOutputs()):
+        before, after = base.ask(messages.InspectOutputs()), head.ask(messages.InspectOutputs())
+        if before and after and before.repeat:
+            change = verdicts.change_of_form(before.summaries, after.summaries) or _change_of_wide(base, head, before)
+    if head.failure and not base.failure:
+        change = f"it fails: {head.failure.reason}"
+    return change and f"on wide values, {change}"
+
+
+def _change_of_wide(base: PassReader, head: PassReader, found: messages.Outputs) -> str | None:
+    for position, summary in enumerate(found.summaries):
+        if not (fetched := _fetch(base, head, position)):
+            return None
+        count, largest = elements.beyond_overflow(*fetched, summary.dtype)
+        if count and (sensitive := base.ask(messages.CountSensitive())) and sensitive[position] <= count / _ALIKE:
+            return _told(count, fetched[0].size, largest)
+    return None
+
+
+def _fetch(base: PassReader, head: PassReader, position: int) -> tuple[elements.Elements, elements.Elements] | None:
+    before, after = (side.ask(messages.FetchOutput(position)) for side in (base, head))
+    return (np.frombuffer(*before), np.frombuffer(*after)) if before and after else None
+
+
+def _told(count: int, size: int, largest: float) -> str:
+    return f"{count:,} of its {size:,} values differ, by up to {min(largest, 100):.1%} of their size"
+
+
+def _change_of_elements(base: PassReader, head: PassReader, position: int, summary: OutputSummary) -> str | None:
+    if not (fetched := _fetch(base, head, position)):
+        return None
+    before, after = fetched
     if elements.newly_not_finite(before, after):
         head.fail_as_not_finite()
         return None
@@ -57,4 +89,4 @@ def _change_of_elements(base: PassReader, head: PassReader, position: int, summa
     sensitive = base.ask(messages.CountSensitive())
     if sensitive and sensitive[position] > max(count / _ALIKE, before.size * _CHAOTIC_SHARE):
         return None  # rounding does as much to this case
-    return f"{count:,} of its {before.size:,} values differ, by up to {min(largest, 100):.1%} of their size"
+    return _told(count, before.size, largest)

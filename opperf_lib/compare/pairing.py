@@ -2,7 +2,6 @@
 
 import contextlib
 import contextvars
-import math
 import os
 import statistics
 import threading
@@ -13,13 +12,15 @@ from time import perf_counter as clock
 
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import Case
-from opperf_lib.compare import agreement, origin, outputs, turns, whole_runs
+from opperf_lib.compare import agreement, guard, origin, outputs, turns, whole_runs
 from opperf_lib.compare.agenda import Agenda, Visit
+from opperf_lib.compare.long_turns import LongTurns, of_readings
 from opperf_lib.compare.turns import LEAST_DEVIATION
 from opperf_lib.compare.verdicts import Observation
 from opperf_lib.protocol import messages
+from opperf_lib.protocol.calls import Calls, TellCalls
 from opperf_lib.records import Conditions, Cores, Metric, NoResult
-from opperf_lib.runner.plan import by_pass
+from opperf_lib.runner.plan import by_pass, is_long
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.runner.reading import PassReader
 
@@ -46,6 +47,8 @@ class Pair:
     def visit(self, case: Case, visit: Visit, seconds: float) -> list[Observation]:
         if case.whole_run:
             return whole_runs.observe((self.base, self.head), case, visit.metrics, head_first=self.head_first)
+        if is_long(case, visit.metrics[0]):
+            return self._run_long(case, visit, seconds)
         end, each = clock() + seconds, min(seconds, _SECONDS_OF_A_FORK * LEAST_DEVIATION / visit.precision)
         first, *others = self._read(case, visit, each if visit.forks > 1 else seconds)
         if visit.may_share and not first.estimate:  # an earlier case may be to blame for the failure
@@ -54,18 +57,29 @@ class Pair:
         # Allocating first is worth up to 9% in softmax, so forks come in twos, one each way.
         while 0 < len(estimates) < visit.forks and (len(estimates) % 2 or clock() < end):
             pair = replace(self, head_first=self.head_first != bool(len(estimates) % 2))
-            [again] = pair._read(case, replace(visit, metrics=visit.metrics[:1]), each)
+            [again] = pair._read(case, replace(visit, metrics=visit.metrics[:1], least_calls=0), each)
             if not again.estimate:
                 return [again, *others]
             estimates.append(again.estimate)
+            first = replace(first, calls=first.calls + again.calls)
         return [replace(first, estimate=turns.combined(estimates)) if estimates else first, *others]
+
+    def _are_alike(self, case: Case) -> bool:
+        """Whether the two sides should give the same outputs."""
+        return self.base.conditions.dtype == self.head.conditions.dtype and case.sides[0] is case.sides[1]
+
+    def _run_long(self, case: Case, visit: Visit, seconds: float) -> list[Observation]:
+        with contextlib.ExitStack() as stack:
+            sides = zip((self.base, self.head), case.sides, strict=True)
+            base, head = (PassReader(*side, visit.metrics, stack, runs_long=True) for side in sides)
+            long_turns = LongTurns(base, head, head_first=self.head_first, with_outputs=self._are_alike(case))
+            return long_turns.observe(visit.metrics, seconds, closely=visit.looks_again)
 
     def _read(self, case: Case, visit: Visit, seconds: float) -> list[Observation]:
         metrics, pools = visit.metrics, (self.base, self.head)
         is_timed = any(metric.meter.takes_turns for metric in metrics)
         shares = visit.may_share and all(pool.can_share(case) for pool in pools)
-        cases = case.sides
-        are_alike = self.base.conditions.dtype == self.head.conditions.dtype and cases[0] is cases[1]
+        cases, are_alike = case.sides, self._are_alike(case)
         with_outputs = visit.with_outputs and are_alike
         wants_agreement = (case.asks_for_agreement or not are_alike) and not metrics[0].is_backward
         with_agreement = visit.with_outputs and wants_agreement
@@ -81,17 +95,19 @@ class Pair:
                 if visit.copies_code:
                     reader.ask(messages.CopyCode())
             times = _take_turns(*in_turn, seconds, visit.precision) if is_timed else {}
+            calls = _calls_made(base, head, visit.least_calls) if is_timed else ()
             change = outputs.examine(base, head) if with_outputs else None
             change = change and origin.traced(change, base, head)
             agreed = agreement.measure(base, head, is_graph=bool(case.graph_operators)) if with_agreement else None
             summaries = outputs.summaries(base, head) if change and case.own_benchmark else (None, None)
             failures = base.failure, head.failure
-            for reader in in_turn:
-                reader.read_warm()
+            readings = {metric: of_readings(metric, base, head) for metric in metrics if not metric.meter.takes_turns}
+            if with_outputs and not (change or any(failures)):
+                change = outputs.examine_wide(base, head)
         observations = [
-            self._of_turns(times[base], times[head], *failures)
+            replace(self._of_turns(times[base], times[head], *failures), calls=calls)
             if metric.meter.takes_turns
-            else _of_readings(metric, base, head)
+            else readings[metric]
             for metric in metrics
         ]
         first = observations[0]
@@ -112,12 +128,11 @@ class Pair:
         return Observation(*typical, replace(inverse, log_ratio=-inverse.log_ratio))
 
 
-def _of_readings(metric: Metric, base: PassReader, head: PassReader) -> Observation:
-    before, after = base.value(metric), head.value(metric)
-    has_no_estimate = metric.meter.repeats_exactly or metric.meter.is_read_by_the_case
-    if has_no_estimate or isinstance(before, NoResult) or isinstance(after, NoResult):
-        return Observation(before, after)
-    return Observation(before, after, turns.Estimate(math.log(after / before)))
+def _calls_made(base: PassReader, head: PassReader, least: int) -> tuple[tuple[Calls, Calls], ...]:
+    """The base makes up its number only where the head has shown something."""
+    after = head.ask(TellCalls(least))
+    before = base.ask(TellCalls(least if after and guard.hides_a_cost(after) else 0))
+    return ((before, after),) if before and after else ()
 
 
 @contextlib.contextmanager
@@ -188,11 +203,12 @@ def observe_all(
                 for number, pair in enumerate(pairs)
             ]
             return [future.result() for future in futures]
-        finally:
+        except BaseException:
             stop.set()
             for pair in pairs:
                 pair.base.kill()
                 pair.head.kill()
+            raise
 
 
 def _take_turns(

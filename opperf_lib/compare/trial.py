@@ -9,20 +9,24 @@ from dataclasses import replace
 from opperf_lib import wording
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import LARGE_ELEMENTS
+from opperf_lib.compare import guard
 from opperf_lib.compare.agenda import Agenda
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.evidence import Evidence, can_resume, without_false_praise
+from opperf_lib.compare.excess import LongEvidence, following, with_peaks_of_leaks
 from opperf_lib.compare.intervals import PAIRS_TO_CLEAR
-from opperf_lib.compare.pairing import fresh_pairs, observe_all
-from opperf_lib.compare.verdicts import Rules
+from opperf_lib.compare.pairing import Pair, fresh_pairs, observe_all
+from opperf_lib.compare.verdicts import Rules, Verdict
 from opperf_lib.records import Conditions
 from opperf_lib.runner.machine import claim_lanes, this_machine
-from opperf_lib.runner.plan import Plan, Progress, check_own_cases, ignore_progress
+from opperf_lib.runner.plan import Plan, Progress, check_own_cases, ignore_progress, is_long
 from opperf_lib.runner.pool import DEFAULT_TIMEOUT
 
 # A pair costs two imports whatever it measures, so when few cases are left, each may take longer.
 _SECONDS_PER_PAIR = 1.5
 _LEAST_SECONDS, _MOST_SECONDS = 0.025, 0.7
+_SECONDS_OF_ALL_LONG_RUNS, _SHORTEST_LONG_RUN, _LONGEST_LONG_RUN = 15.0, 0.15, 2.0
+_NEWS = (Verdict.WORSE, Verdict.BROKEN, Verdict.UNSURE)  # a follow-up that finds nothing leaves no result
 _MOST_LANES = 2  # pairs at a time; more would crowd the memory bus
 _WORTH_AN_ESTIMATE = 10  # seconds of a pair
 
@@ -50,17 +54,18 @@ def compare(
     """
     sides = conditions, head_conditions or conditions
     timings = max(plan.timings_in_all_shards, least_timings)
-    every = [Evidence(case, metric, rules, timings) for case, metric in plan.series]
+    typical = [Evidence(case, metric, rules, timings) for case, metric in plan.series if not is_long(case, metric)]
     stored = {(result.case, result.metric): result for result in earlier if can_resume(result)}
-    for evidence in every:
+    for evidence in typical:
         if result := stored.get((evidence.case.label, evidence.metric)):
             evidence.resume(result)
-    agenda = Agenda(every)
+    agenda = Agenda(typical)
+    long_runs: list[LongEvidence] | None = None  # they wait for the verdicts on the typical calls
     shares_well = all(side.device == "cpu" for side in sides) and all(
         one.elements < LARGE_ELEMENTS for one in plan.cases
     )
     with claim_lanes(max(sides, key=lambda side: side.threads), _MOST_LANES if shares_well else 1) as lanes:
-        undecided, used = [evidence for evidence in every if evidence.wants_pairs], 0
+        undecided, used = _undecided(typical), 0
         while used == 0 or undecided:
             had = max((len(evidence.observations) for evidence in undecided), default=0)
             most = max((evidence.rules.most_pairs for evidence in undecided), default=rules.most_pairs)
@@ -70,18 +75,26 @@ def compare(
                     pools = [pairs[0].base, pairs[0].head]
                     base_info, head_info = (pool.identify(with_fingerprint=bool(plan.shard)) for pool in pools)
                     check_own_cases(plan.checked_cases, pools)
-                activity = f"{base.name} against {head.name}, pair {had + 1} of at most {most}"
-                timed = sum(evidence.metric.meter.takes_turns for evidence in undecided)
-                observe_all(
-                    pairs,
-                    [(evidence.case, evidence.metric) for evidence in undecided],
-                    _seconds_of_turns(timed, rules),
-                    on_done=functools.partial(progress, activity, total=len(undecided)),
-                    agenda=agenda,
-                )
-            undecided, used = [evidence for evidence in undecided if evidence.wants_pairs], used + len(pairs)
+                names = f"{base.name} against {head.name}"
+                if long_runs is None:
+                    timed = sum(evidence.metric.meter.takes_turns for evidence in undecided)
+                    activity = f"{names}, pair {had + 1} of at most {most}"
+                    _observe(pairs, undecided, _seconds_of_turns(timed, rules), progress, activity, agenda)
+                    undecided = _undecided(undecided)
+                if long_runs is None and not undecided:
+                    long_runs = _long_runs(plan, typical, rules)
+                    undecided, agenda = list(long_runs), Agenda(long_runs)
+                if long_runs is not None:
+                    _observe(pairs, undecided, _seconds_of_a_long_run(plan), progress, f"{names}, long runs", agenda)
+            undecided, used = _undecided(undecided), used + len(pairs)
             if had == 0:
-                _tell_of_long_runs(undecided, len(pairs))
+                _tell_of_slow_pairs(undecided, len(pairs))
+    found = {(one.case, one.metric): one.result() for one in (*typical, *(long_runs or ()))}
+    for one in typical:
+        if leader := one.metric.leader:
+            found[one.case, one.metric] = following(one.result(), found.get((one.case, leader)), rules.threshold)
+    asked = [found.pop(series) for series in plan.series]
+    followed_up = [one for one in found.values() if one.output_change or (one.stands_alone and one.verdict in _NEWS)]
     return Comparison(
         **plan.setting(this_machine(), conditions),
         base=replace(base_info, model=plan.models[0]),
@@ -89,11 +102,11 @@ def compare(
         threshold=rules.threshold,
         memory_floor=rules.memory_floor,
         options=plan.options,
-        results=without_false_praise([evidence.result() for evidence in every]),
+        results=without_false_praise(with_peaks_of_leaks([*asked, *followed_up])),
     )
 
 
-def _tell_of_long_runs(undecided: Sequence[Evidence], at_a_time: int) -> None:
+def _tell_of_slow_pairs(undecided: Sequence[Evidence], at_a_time: int) -> None:
     for evidence in {one.case: one for one in undecided if one.observations}.values():
         cost, had = evidence.observations[0].cost, len(evidence.observations)
         if cost > _WORTH_AN_ESTIMATE:
@@ -104,6 +117,48 @@ def _tell_of_long_runs(undecided: Sequence[Evidence], at_a_time: int) -> None:
             message = "%s takes %s for a pair of runs, and gets at most %d pairs: expect %s more."
             to_come = least if least == most else f"{least} to {most}"
             log.info(message, evidence.case.label, wording.duration(cost), evidence.rules.most_pairs, to_come)
+
+
+def _undecided(every: Sequence[Evidence]) -> list[Evidence]:
+    return [evidence for evidence in every if evidence.wants_pairs]
+
+
+def _observe(
+    pairs: Sequence[Pair], undecided: Sequence[Evidence], seconds: float, progress: Progress, step: str, agenda: Agenda
+) -> None:
+    series = [(evidence.case, evidence.metric) for evidence in undecided]
+    observe_all(pairs, series, seconds, on_done=functools.partial(progress, step, total=len(series)), agenda=agenda)
+
+
+def _long_runs(plan: Plan, typical: Sequence[Evidence], rules: Rules) -> list[LongEvidence]:
+    """Those that the plan has, and those that the calls of the timings call for."""
+    asked = [series for series in plan.series if is_long(*series)]
+    leaders = {(one.case, one.metric): one for one in typical}
+    called_for = [
+        (one.case, metric)
+        for one in typical
+        if one.case.raises_alarms and guard.wants_a_long_run(one.calls)
+        for metric in one.case.metrics
+        if metric.leader is one.metric and is_long(one.case, metric) and (one.case, metric) not in asked
+    ]
+    sharing = plan.long_series_in_all_shards + len(called_for)
+    return [
+        LongEvidence(
+            case,
+            metric,
+            rules,
+            sharing,
+            leader=leader.result() if metric.leader and (leader := leaders.get((case, metric.leader))) else None,
+            is_follow_up=(case, metric) in called_for,
+        )
+        for case, metric in asked + called_for
+    ]
+
+
+def _seconds_of_a_long_run(plan: Plan) -> float:
+    """The time for each side of each pass, so that the long runs of a report cost about what its timings do."""
+    passes = {(case, metric.is_backward) for case, metric in plan.series if case.raises_alarms}
+    return min(max(_SECONDS_OF_ALL_LONG_RUNS / max(len(passes), 1), _SHORTEST_LONG_RUN), _LONGEST_LONG_RUN)
 
 
 def _seconds_of_turns(timings: int, rules: Rules) -> float:

@@ -14,6 +14,7 @@ from opperf_lib.compare.intervals import PAIRS_TO_ALARM, PAIRS_TO_CLEAR, Interva
 from opperf_lib.compare.turns import LEAST_DEVIATION, Estimate
 from opperf_lib.errors import BadInput
 from opperf_lib.protocol import elements
+from opperf_lib.protocol.calls import Calls, Course
 from opperf_lib.records import Metric, NoResult, OutputSummary, Status
 
 _CONFIRMATIONS = 2  # processes in which a case must fail before that counts
@@ -70,6 +71,15 @@ def pairs_for(threshold: float) -> int:
 
 
 @dataclass(frozen=True)
+class LongRuns:
+    """The two long runs of a pair, and the typical calls that the same processes made before them."""
+
+    base: Course
+    head: Course
+    typical: float  # their log ratio
+
+
+@dataclass(frozen=True)
 class Observation:
     """What one pair of processes saw of one case and metric."""
 
@@ -80,6 +90,8 @@ class Observation:
     output_change: str | None = None
     agreement: Agreement | None = None
     cost: float = 0.0  # the seconds that the pair took, where the case is one whole run
+    calls: tuple[tuple[Calls, Calls], ...] = ()  # the base's and the head's, in each fork that was timed
+    long_runs: LongRuns | None = None
 
     @property
     def how_outputs_changed(self) -> str | None:
@@ -145,6 +157,8 @@ def judge_time(estimates: Sequence[Estimate], rules: Rules, timings: int, earlie
 
 def own_interval(estimates: Sequence[Estimate], rules: Rules) -> Interval:
     """The 95% interval of one case alone. It says how large a change is, and decides nothing."""
+    if len(estimates) < PAIRS_TO_CLEAR:  # only a long run is cleared by so few
+        return intervals.assumed_interval(estimates)
     return intervals.ratio_interval(estimates, 0.05, rules.least_deviation)
 
 

@@ -99,6 +99,7 @@ class Explainer:
             found = Gathering(probed, case, found, total, callgrind=self.callgrind).gather(self.progress)
         if result.verdict in _WITHOUT_A_CHANGE:
             return summary.unconfirmed(found, _WITHOUT_A_CHANGE[result.verdict])
+        found = replace(found, summary=f"In a long run: {result.how}." if result.how else "")
         return summary.summarized(found, settings if self.builds.base == self.builds.head else (), packages)
 
 

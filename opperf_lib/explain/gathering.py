@@ -16,7 +16,7 @@ from opperf_lib.errors import CannotMeasure
 from opperf_lib.explain import differences, instructions, parts, perf, profiles, pyspy, symbols
 from opperf_lib.explain.both import Both, ProbedSides, Value
 from opperf_lib.explain.tools import Unavailable
-from opperf_lib.meters.meter import Clue
+from opperf_lib.meters.meter import Clue, Sampling
 from opperf_lib.protocol import probes
 from opperf_lib.protocol.probes import Target
 from opperf_lib.runner.plan import Progress
@@ -138,7 +138,7 @@ class Gathering:
         size = abs(self._total.gain) / min(self._total.base, self._total.head) or 1
         seconds = min(max(0.3 / size, _LEAST_SAMPLED_SECONDS), _MOST_SAMPLED_SECONDS)
         rate = _RATE
-        if not self.found.metric.meter.takes_turns:  # a first call is all that there is to sample
+        if self.found.metric.meter.sampling is Sampling.ALONE:  # a first call is all that there is to sample
             rate = round(min(max(_FIRST_CALL_SAMPLES / self._total.base, _RATE), _HIGHEST_RATE))
         if self._case.whole_run:  # every sample holds a piece of the stack, so a long run would fill the disk
             rate = round(min(rate, max(_WHOLE_RUN_SAMPLES / max(self._total.base, self._total.head), 1)))

@@ -48,7 +48,7 @@ def summarized(
         closing = f"The sides' environments differ in {listed}."
     statements = list(words.precise()) or list(words.broad())[:1]
     statements = statements[: _MOST_SENTENCES - bool(closing)]
-    sentences = [sentence for _, sentence in statements] or [words.of_little()]
+    sentences = [*filter(None, [explanation.summary]), *(sentence for _, sentence in statements)] or [words.of_little()]
     return replace(
         explanation,
         summary=" ".join(filter(None, [*sentences, closing])),

@@ -91,7 +91,9 @@ class OperatorBenchmark(abc.ABC):
 
     def read(self, metric: Metric) -> float:
         with self.explained(skip=SkipNotImplemented), self.workload.mode():
-            subject = metering.BoundCase(self.workload, self.has_backward, self.conditions.device)
+            subject = metering.BoundCase(
+                self.workload, self.has_backward, self.conditions.device, dtype=self.conditions.dtype
+            )
             value = metering.read(subject, [metric])[metric]
             if isinstance(value, NoResult):
                 raise Unsupported(value.reason, code=value.code)

@@ -49,6 +49,16 @@ def is_repeated(tensor: Tensor) -> bool:
     return plain and tensor.size > _LARGEST_DRAW
 
 
+def can_be_redrawn(tensor: Tensor) -> bool:
+    """Whether any values of its domain will do, in any order."""
+    is_plain = tensor == Tensor(tensor.shape, tensor.domain, tensor.dtype, gradient=tensor.gradient)
+    return is_plain and tensor.domain.structure is Structure.NONE and 0 < tensor.size < _LARGEST_DRAW // 2
+
+
+def of_same_class(array: Any, model: Any) -> Any:
+    return array.as_np_ndarray() if type(model).__name__ == "ndarray" else array
+
+
 def on_device(tensor: Tensor, values: NDArray[Any], context: Any) -> Any:
     array = mx.nd.array(values, ctx=context, dtype=values.dtype)
     if is_repeated(tensor):

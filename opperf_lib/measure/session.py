@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from opperf_lib.catalog.case import Case
 from opperf_lib.measure import (
+    call_log,
     code_pages,
     graph,
     heap,
@@ -25,24 +26,30 @@ from opperf_lib.measure import (
     registry,
     steady,
     timing,
+    varying,
 )
 from opperf_lib.measure.answering import Answering
 from opperf_lib.measure.gaps import Unsupported, gap_of
+from opperf_lib.measure.long_run import Run
 from opperf_lib.measure.workload import NOTHING_TO_TIME, Pass, Workload
-from opperf_lib.protocol import answers, messages, whole_runs
+from opperf_lib.protocol import answers, calls, messages, whole_runs
 from opperf_lib.records import Conditions, NoResult, Status
 from opperf_lib.released import messages as released
 from opperf_lib.system.distributions import distributions_in
+from opperf_lib.system.own_time import Sample
 
 
 class Responder:
     timed: Pass
+    long_run: Run
 
     def __init__(self) -> None:
         self.conditions = Conditions()
         self.workload: Workload | None = None
         self.answering = Answering()
         self.modes = contextlib.ExitStack()
+        self.log: list[Sample] = []
+        self.long_runs: dict[bool, Run] = {}
         self.inspected: list[NDArray[Any]] = []
 
     def serve(self, connection: Connection) -> None:
@@ -58,16 +65,30 @@ class Responder:
     def answer(self, request: messages.Request[Any]) -> object:
         match request:
             case messages.TimeBlock(seconds, drop_first):
-                return idle_cost.out_of_block(self.timed, timing.time_block(self.timed, seconds, drop_first=drop_first))
+                typical = timing.time_block(self.timed, seconds, drop_first=drop_first, log=self.log)
+                return idle_cost.out_of_block(self.timed, typical)
             case messages.TimeSteadily(samples, seconds):
                 return idle_cost.out_of_samples(self.timed, steady.take_samples(self.timed, samples, seconds))
             case messages.Warm(case, conditions, backward):
                 workload = self.bind(case, conditions)
                 self.timed = workload.backward() if backward else workload.forward()
-                return timing.warm_up(self.timed)
+                self.log = []
+                return timing.warm_up(self.timed, self.log)
+            case calls.TellCalls(least):
+                return call_log.tell(self.timed, self.log, least)
+            case calls.BeginLongRun(case, conditions, backward):
+                return self.begin_long_run(self.subject(case, conditions), backward=backward)
+            case calls.RunOn(count, lead_in):
+                return self.long_run.run_on(count, lead_in)
+            case calls.EndLongRun(closely):
+                return self.long_run.end(closely=closely)
+            case messages.Widen(backward) if self.workload:
+                is_wide = varying.widen(self.workload, with_zero=not backward)
+                if is_wide and backward:  # the gradients are those of the last call
+                    timing.time_calls(self.timed)
+                return is_wide
             case messages.Read(case, conditions, metrics):
-                subject = metering.BoundCase(self.bind(case, conditions), case.backward, conditions.device)
-                return metering.read(subject, metrics)
+                return metering.read(self.subject(case, conditions), metrics)
             case messages.CopyCode():
                 code_pages.copy_those_in_use()
                 return None
@@ -130,7 +151,19 @@ class Responder:
             self.modes.enter_context(self.workload.mode())
         return self.workload
 
+    def subject(self, case: Case, conditions: Conditions) -> metering.BoundCase:
+        workload = self.bind(case, conditions)
+        return metering.BoundCase(workload, case.backward, conditions.device, self.long_runs, self.conditions.dtype)
+
+    def begin_long_run(self, subject: metering.BoundCase, *, backward: bool) -> float | None:
+        begin = functools.partial(subject.begin_long_run, backward=backward)
+        if not (run := subject.if_differentiable(begin) if backward else begin()):
+            return None
+        self.long_run, self.timed, self.log = run, run.step, run.earlier
+        return run.call_seconds
+
     def unbind(self) -> None:
+        self.long_runs.clear()
         self.modes.close()
         self.workload, self.timed, self.inspected = None, NOTHING_TO_TIME, []
         gc.collect()

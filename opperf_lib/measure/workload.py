@@ -37,6 +37,7 @@ class Workload:
     numpy_mode: bool = False
     tried: set[str] = field(default_factory=set)  # passes that have run, and shown their errors and side effects
     symbol: Any = field(default=None, kw_only=True)  # the graph that a call runs, if it is one
+    data: tuple[Any, Tensor] | None = field(default=None, kw_only=True)  # the input that may be drawn anew
     starts_processes: bool = field(default=False, kw_only=True)  # it may, so a peak must look for them
 
     @classmethod
@@ -177,18 +178,14 @@ def _head_gradient(output: Any, position: int) -> Any:
     """It is not all ones, for which the gradient of softmax and its kin is rounding error."""
     tensor = Tensor(output.shape, POSITIVE)
     values = inputs.host_values(tensor, dtypes.name_of(output.dtype), inputs.HEAD_POSITIONS + position)
-    return _of_same_class(inputs.on_device(tensor, values, output.context), output)
+    return inputs.of_same_class(inputs.on_device(tensor, values, output.context), output)
 
 
 def _constant_head_gradient(output: Any) -> Any:
     """It is made on the device, since a draw on the host would count in the process's peak."""
     head = mx.nd.empty(output.shape, output.context, output.dtype)
     mx.nd._internal._set_value(1, out=head)
-    return _of_same_class(head, output)
-
-
-def _of_same_class(head: Any, output: Any) -> Any:
-    return head.as_np_ndarray() if type(output).__name__ == "ndarray" else head
+    return inputs.of_same_class(head, output)
 
 
 def shape_semantics(numpy_mode: bool) -> Any:

@@ -10,34 +10,35 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from opperf_lib import wording
-from opperf_lib.meters.meter import Action, Clue, Meter, Sampling, Scale, Subject, Unreadable
+from opperf_lib.meters.meter import Action, Clue, Level, LongRun, Meter, Sampling, Scale, Subject, Unreadable
 from opperf_lib.system import host
 
 _FLOOR = 200  # bytes a call
 _NEGLIGIBLE = _FLOOR / 4
 _WINDOWS = 4
-_LEAST_CALLS, _MOST_FIRST_CALLS = 4, 32  # in a window
-_FIRST_WINDOW_SECONDS = 0.01
+_READINGS = 32  # in a window
+_LEAST_CALLS, _MOST_CALLS, _CALLS_FOR_POOLS = 4, 500, 32  # in a window
+_MOST_BYTES_OF_A_WINDOW = 50_000_000
 # What grows is followed for this long, or this many calls, in case it is a cache that levels off.
-_PATIENT_SECONDS, _PATIENT_CALLS, _LEAST_ROUNDS = 1.5, 3000, 3
+_PATIENT_SECONDS, _PATIENT_CALLS, _LEAST_FOLLOWED, _PATIENT_BYTES = 1.5, 3000, 100, 400_000_000
 _STDERR = 2
 _PROBE_BYTES = 50_000
 
 
 class Leak(Meter):
     family = "leak"
-    sampling = Sampling.WARM
+    sampling = Sampling.LONG
     scale = Scale.GAIN
     is_usual, is_tracked = False, True
     explained_by = (Clue.LEFTOVERS, Clue.PRIMITIVES, Clue.FUNCTIONS_THAT_TOUCH_MEMORY)
     where_it_arises = "In the forward pass, or in a whole step."
 
     def read(self, subject: Subject, call: Action) -> float:
-        heap = _Heap()
-        return round(max(_lasting_growth(one, heap) for one in subject.warm_passes()))
+        heap = Heap()
+        return round(max(_lasting_growth(run, heap) for run in subject.long_runs()))
 
     def floor(self, memory_floor: int) -> float:
         return _FLOOR
@@ -52,25 +53,35 @@ class Leak(Meter):
         return f"leaks {self.amount(after)} a call, {wording.amount(after * 1e6, 'bytes')} in a million calls{earlier}"
 
 
-def _lasting_growth(call: Action, heap: "_Heap") -> float:
-    """Looks again with windows twice as long, for as long as there is growth and patience."""
-    call()
-    start = time.process_time()
-    call()
-    fitting = int(_FIRST_WINDOW_SECONDS / max(time.process_time() - start, 1e-6))
-    calls, made = min(max(fitting, _LEAST_CALLS), _MOST_FIRST_CALLS), 0
-    for rounds in itertools.count(1):
+def _lasting_growth(run: LongRun, heap: "Heap") -> float:
+    """Whatever grew in the long run is followed further, for as long as there is growth and patience."""
+    growth, objects = rise_in(run.levels())
+    if growth <= _NEGLIGIBLE and objects < 0.5:
+        return growth
+    made, start = len(run.seconds), time.perf_counter()
+    calls = made // 2
+    while True:
+        calls = max(min(calls, _MOST_CALLS, int(_MOST_BYTES_OF_A_WINDOW / max(growth, 1))), _LEAST_CALLS)
         objects = sys.getallocatedblocks()
-        growth = _growth(call, calls, heap.live_bytes)
+        growth = _growth(run.call_again, calls, heap.live_bytes)
         made += calls * _WINDOWS
         if sys.getallocatedblocks() - objects >= calls * 1.5:  # an object a call, over at least two windows
             # Python's pools grow a megabyte at a time, so what is free in them must be left out.
-            growth = _growth(call, min(calls, _MOST_FIRST_CALLS), lambda: heap.live_bytes() - _free_in_pools())
-        out_of_patience = made >= _PATIENT_CALLS or time.process_time() - start > _PATIENT_SECONDS
-        if growth <= _NEGLIGIBLE or (rounds >= _LEAST_ROUNDS and out_of_patience):
-            break
+            few = min(calls, _CALLS_FOR_POOLS)
+            growth = _growth(run.call_again, few, lambda: heap.live_bytes() - _free_in_pools())
+        is_late = made >= _LEAST_FOLLOWED and time.perf_counter() - start > _PATIENT_SECONDS
+        if growth <= _NEGLIGIBLE or is_late or made >= _PATIENT_CALLS or growth * made > _PATIENT_BYTES:
+            return growth
         calls *= 2
-    return growth
+
+
+def rise_in(levels: Sequence[Level]) -> tuple[float, float]:
+    """Bytes and objects a call, from the lowest level of a run's first quarter to the lowest of its last."""
+    quarter = max(len(levels) // 4, 1)
+    first, last = levels[:quarter], levels[-quarter:]
+    calls = max(last[0].calls - first[0].calls, 1)
+    grown = min(one.live_bytes for one in last) - min(one.live_bytes for one in first)
+    return max(grown, 0) / calls, (min(one.objects for one in last) - min(one.objects for one in first)) / calls
 
 
 def _growth(call: Action, calls: int, live_bytes: Callable[[], int]) -> float:
@@ -83,9 +94,10 @@ def _growth(call: Action, calls: int, live_bytes: Callable[[], int]) -> float:
     for _ in range(_WINDOWS):
         gc.collect()
         level = math.inf
-        for _ in range(calls):
+        for number in range(calls):
             call()
-            level = min(level, live_bytes())
+            if number % max(calls // _READINGS, 1) == 0:
+                level = min(level, live_bytes())
         lowest.append(level)
         if len(lowest) == 2 and abs(level - lowest[0]) <= calls * _NEGLIGIBLE:
             break
@@ -113,12 +125,14 @@ def _free_in_pools() -> int:
     return total - used
 
 
-class _Heap:
+class Heap:
     def __init__(self) -> None:
         self._libc = libc = ctypes.CDLL(None)
         if not hasattr(libc, "mallinfo"):
             raise Unreadable("leaks are read through glibc's malloc, and this system has another")
         libc.mallinfo.restype, libc.malloc.restype = host.MallocInfo, ctypes.c_void_p
+        if not host.data_bytes():  # as under gVisor
+            raise Unreadable("this kernel does not tell how much data a process has mapped")
         before = libc.mallinfo().in_use
         probe = ctypes.c_void_p(libc.malloc(_PROBE_BYTES))
         is_glibcs = libc.mallinfo().in_use != before

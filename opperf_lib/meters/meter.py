@@ -1,9 +1,9 @@
 """What every meter has."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 from opperf_lib import wording
 
@@ -16,7 +16,7 @@ class Sampling(Enum):
     ALONE = auto()  # the first call of a process that no other meter uses
     COLD = auto()  # the first call of a process
     TURNS = auto()  # warmed-up calls, in turns with the other side
-    WARM = auto()  # once the timing is over
+    LONG = auto()  # a long run, in a process of its own
 
 
 class Scale(Enum):
@@ -46,6 +46,32 @@ class Unreadable(NotImplementedError):
     """The meter cannot read this here, so the metric is skipped."""
 
 
+class Level(NamedTuple):
+    """What a process holds after so many calls of a long run."""
+
+    calls: int
+    live_bytes: int
+    objects: int
+
+
+class LongRun(Protocol):
+    """Many calls of one pass, made as an application makes them."""
+
+    @property
+    def seconds(self) -> Sequence[float]: ...
+
+    @property
+    def cpu(self) -> float:
+        """Of all its timed calls together."""
+
+    def levels(self) -> Sequence[Level]: ...
+
+    def peak(self) -> int: ...
+
+    def call_again(self) -> None:
+        """Makes one more such call, which no figure counts."""
+
+
 class Subject(Protocol):
     """A case that is bound inside a build."""
 
@@ -57,6 +83,12 @@ class Subject(Protocol):
 
     def warm_passes(self) -> list[Action]:
         """One whole call of the forward pass and, if there is one, of a forward and backward step."""
+
+    def long_run(self, *, backward: bool = False) -> LongRun:
+        """It is made once, and all meters share it."""
+
+    def long_runs(self) -> list[LongRun]:
+        """That of the forward pass and, if there is one, that of the backward pass."""
 
     def pay_one_off_costs(self) -> None:
         """Pays the costs that a process has once, whichever operators it goes on to run."""
@@ -72,6 +104,8 @@ class Meter:
     least_threshold = 0.0
     is_usual = True  # read unless the user chooses metrics
     is_tracked = False  # `track` reads it even though it is not usual
+    follows: str | None = None  # the metric of one call that this one mostly repeats; `long_run` turns these on and off
+    is_easily_disturbed = False  # by other processes, even where their time is taken off
     follows_threads = True  # otherwise a CPU's reading is always taken on one thread, which is quicker
     higher_is_worse = True
     is_read_by_the_case = False  # then only a user's own code gives it, and each case's number is a subject apart
@@ -85,6 +119,10 @@ class Meter:
     @property
     def takes_turns(self) -> bool:
         return self.sampling is Sampling.TURNS
+
+    @property
+    def is_long(self) -> bool:
+        return self.sampling is Sampling.LONG
 
     def of_one_case(self, unit: str | None, higher_is_better: bool) -> Self:
         """The meter as it reads a case that names its own unit and direction, which only `Tracked` allows."""

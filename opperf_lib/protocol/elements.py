@@ -31,5 +31,14 @@ def beyond_rounding(before: Elements, after: Elements, dtype: str, typical: floa
     return count, largest
 
 
+def beyond_overflow(before: Elements, after: Elements, dtype: str) -> tuple[int, float]:
+    """As `beyond_rounding`, but an element that either side may have overflowed in does not count."""
+    if before.dtype.kind != "f":
+        return beyond_rounding(before, after, dtype, 0)
+    is_moderate = (np.abs(before) < np.sqrt(np.finfo(before.dtype.name).max)) & ~np.isinf(after)
+    old, new = before[is_moderate], after[is_moderate]
+    return beyond_rounding(old, new, dtype, float(np.abs(old).mean(dtype=float)) if old.size else 0)
+
+
 def newly_not_finite(before: Elements, after: Elements) -> bool:
     return bool((np.isfinite(before) & ~np.isfinite(after)).any())

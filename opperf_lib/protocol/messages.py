@@ -121,6 +121,13 @@ class TimeSteadily(Request[list[float]]):
 
 
 @dataclass(frozen=True)
+class Widen(Request[bool]):
+    """Gives the data wide values, and says whether it could. A backward pass gets no zero, where slopes tie."""
+
+    backward: bool
+
+
+@dataclass(frozen=True)
 class CheckFinite(Request[bool]):
     pass
 

@@ -10,7 +10,7 @@ from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.findings import Finding, ModelChange
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.records import Metric
-from opperf_lib.report import of_agreement, phrases
+from opperf_lib.report import of_agreement, of_calls, phrases
 from opperf_lib.report.document import Document, Section, Table
 from opperf_lib.wording import counted, some
 
@@ -19,13 +19,13 @@ _MOST_LISTED = 30
 
 
 def describe(comparison: Comparison) -> Document:
-    model, comparison = _models(comparison), comparison.without_leads
+    closing, model, comparison = _closing(comparison), _models(comparison), comparison.without_leads
     found = findings.find(comparison.results, comparison.threshold)
     sections = [_finding(comparison, finding) for finding in found]
     bad = sum(finding.verdict in (Verdict.BROKEN, Verdict.WORSE) for finding in found)
     lead = _culprit(comparison) if isinstance(comparison, Bisection) else _answer(comparison, found)
     model += of_agreement.sections(comparison.results)
-    return Document(lead, [*model, *sections[:bad], *_doubts(comparison), *sections[bad:]], _closing(comparison))
+    return Document(lead, [*model, *sections[:bad], *_doubts(comparison), *sections[bad:]], closing)
 
 
 def headline(comparison: Comparison) -> str:
@@ -65,7 +65,7 @@ def _answer(comparison: Comparison, found: Sequence[Finding]) -> Section:
     tally = ", ".join(f"{count} {verdict}" for verdict in Verdict if (count := comparison.count(verdict)))
     results = f"{counted(len(comparison.results), 'result')} of {some(one.operator for one in comparison.results)}"
     lines = [f"{results}: {tally}, at a threshold of {comparison.threshold * 100:g}%."] if tally else []
-    return Section(title, tone, [*lines, *_feature_changes(comparison)])
+    return Section(title, tone, [*lines, *of_calls.warning(comparison.results), *_feature_changes(comparison)])
 
 
 def _speed_of_the_model(comparison: Comparison) -> str:
@@ -184,7 +184,8 @@ def _doubts(comparison: Comparison) -> Iterator[Section]:
         if _is_too_noisy(one)
     ]
     flaky = list({one.case: (one.case, one.intermittent) for one in results if one.intermittent}.values())
-    unrun = list({one.case: (one.case, one.reason or "") for one in results if one.verdict is Verdict.SKIPPED}.values())
+    skipped = [one for one in results if one.verdict is Verdict.SKIPPED and not one.calls_made]
+    unrun = list({one.case: (one.case, one.reason or "") for one in skipped}.values())
     listings: list[tuple[str, str, tuple[str, ...], Sequence[tuple[str, ...]]]] = [
         (
             "Results that changed in value",
@@ -221,4 +222,6 @@ def _closing(comparison: Comparison) -> Section:
             f"{len(comparison.notes) - _MOST_LISTED + 1} more notes are in the JSON report.",
             comparison.notes[-1],
         ]
-    return Section(lines=[*notes, builds, *phrases.setting(comparison, *comparison.sides)])
+    return Section(
+        lines=[*notes, *of_calls.basis(comparison.results), builds, *phrases.setting(comparison, *comparison.sides)]
+    )

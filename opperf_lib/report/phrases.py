@@ -140,6 +140,9 @@ def where_to_look(finding: Finding) -> str:
         sentences = [finding.results[0].meter.where_it_arises]
     elif not finding.results[0].has_passes:
         sentences = []
+    if told := next((result for result in finding.results if result.how), None):
+        which = "The typical call hides a cost" if told.verdict is Verdict.WORSE else "The base had a hidden cost"
+        sentences.append(f"{which}: {told.how}.")
     if sibling := finding.after_convolution:
         sentences.append(
             f"For {finding.results[0].case} this holds only for plain inputs: "

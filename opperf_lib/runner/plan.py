@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from opperf_lib import catalog
 from opperf_lib.builds import cache
-from opperf_lib.catalog.case import Case, operator_of
+from opperf_lib.catalog.case import LARGE_ELEMENTS, Case, operator_of
 from opperf_lib.catalog.selection import Shard
 from opperf_lib.errors import BadInput
 from opperf_lib.protocol import messages
@@ -53,6 +53,7 @@ class Plan:
     skip: frozenset[tuple[str, Metric]] = frozenset()  # by label: what needs no measuring
     known_to_run: frozenset[str] = frozenset()  # labels that some other build has run, so they hold no mistake
     models: tuple[str | None, str | None] = (None, None)  # what sets the base's model apart, and the head's
+    long_run: bool | None = None  # whether every case gets one unasked, or none; otherwise each case says
 
     @cached_property
     def cases(self) -> list[Case]:
@@ -70,7 +71,12 @@ class Plan:
     def timings_in_all_shards(self) -> int:
         """How many results share the rate of false alarms. A case that raises none must not blunt the others."""
         can_alarm = [case for case in self.chosen if case.raises_alarms]
-        return sum(not metric.meter.repeats_exactly for _, metric in self._series_of(can_alarm))
+        series = self._series_of(can_alarm)
+        return sum(not (metric.meter.repeats_exactly or is_long(case, metric)) for case, metric in series)
+
+    @cached_property
+    def long_series_in_all_shards(self) -> int:
+        return sum(is_long(*series) for series in self._series_of(self.chosen))
 
     @property
     def left_out(self) -> int:
@@ -92,11 +98,18 @@ class Plan:
 
     def _series_of(self, cases: Sequence[Case]) -> list[tuple[Case, Metric]]:
         with_extras = set(USUAL_METRICS) <= set(self.metrics)
+
+        def comes_unasked(case: Case, metric: Metric) -> bool:
+            if self.long_run is None or case.whole_run or not metric.leader:
+                return with_extras and metric in case.extra_metrics
+            is_worth_it = case.raises_alarms and case.elements < LARGE_ELEMENTS
+            return self.long_run and is_worth_it and metric.leader in self.metrics
+
         return [
             (case, metric)
             for case in cases
             for metric in case.metrics
-            if metric in self.metrics or (with_extras and metric in case.extra_metrics)
+            if metric in self.metrics or comes_unasked(case, metric)
             if (case.label, metric) not in self.skip
         ]
 
@@ -105,11 +118,19 @@ def selection_digest(series: Iterable[tuple[str, Metric]]) -> str:
     return cache.digest(sorted((label, str(metric)) for label, metric in series))
 
 
+def is_long(case: Case, metric: Metric) -> bool:
+    """A case that is one whole run gives all its metrics from that."""
+    return metric.meter.is_long and not case.whole_run
+
+
 def by_pass(series: Iterable[tuple[Case, Metric]]) -> list[tuple[Case, list[Metric]]]:
-    """Each case with the metrics of one of its passes, which one process can measure together."""
-    passes: dict[tuple[Case, bool], list[Metric]] = {}
+    """Each case with the metrics of one of its passes, which one process can measure together.
+
+    The long runs of both passes count as a third.
+    """
+    passes: dict[tuple[Case, bool | None], list[Metric]] = {}
     for case, metric in series:
-        passes.setdefault((case, metric.is_backward), []).append(metric)
+        passes.setdefault((case, None if is_long(case, metric) else metric.is_backward), []).append(metric)
     return [(case, metrics) for (case, _), metrics in passes.items()]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from opperf_lib.catalog.case import Case
 from opperf_lib.meters.meter import Sampling
-from opperf_lib.protocol import messages
+from opperf_lib.protocol import calls, messages
 from opperf_lib.records import Metric, NoResult, Reason, Status
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.runner.process import NoAnswer, Session
@@ -23,25 +23,36 @@ class PassReader:
         stack: contextlib.ExitStack,
         *,
         shares: bool = False,
+        runs_long: bool = False,
     ) -> None:
-        """With `shares`, it only times, in a process that may have timed other cases."""
-        self._shares = shares
+        """With `shares`, it only times, in a process that may have timed other cases.
+
+        With `runs_long`, its stages are those of a long run instead, in a process that serves nothing else.
+        """
+        self._shares, self._runs_long = shares, runs_long
         self._pool, self._case, self._metrics, self._stack = pool, case, metrics, stack
         self._session: Session | None = None
         self._values: dict[Metric, float | NoResult] = {}
         self.backward = metrics[0].is_backward
         self.failure: NoResult | None = None
         self.call_seconds = 0.0  # of a warm call, with its untimed preparation
-        pool.prepare_to_read(self._sampled(Sampling.ALONE) + self._sampled(Sampling.COLD))
+        pool.prepare_to_read(
+            [*self._sampled(Sampling.ALONE), *self._sampled(Sampling.COLD), *self._sampled(Sampling.LONG)]
+        )
 
     def read_alone(self) -> None:
         for metric in self._sampled(Sampling.ALONE):
             self._read_apart([metric])
+        if not self.failure and (metrics := self._sampled(Sampling.LONG)):
+            self._read_apart(metrics)
+            if self.failure:  # the first calls may still be sound
+                self._values |= dict.fromkeys(metrics, self.failure)
+                self.failure = None
 
     def read_cold(self) -> None:
         metrics = self._sampled(Sampling.COLD)
         if self._pool.conditions.can_fork:  # the fork that goes on to time
-            self._read(metrics)
+            self.read(metrics)
             return
         for follows_threads in (True, False):
             self._read_apart([metric for metric in metrics if metric.meter.follows_threads == follows_threads])
@@ -49,8 +60,15 @@ class PassReader:
     def warm_up(self) -> None:
         self.call_seconds = self.ask(messages.Warm(self._case, self._pool.conditions, self.backward)) or 0.0
 
-    def read_warm(self) -> None:
-        self._read(self._sampled(Sampling.WARM))
+    def begin_long_run(self, *, backward: bool) -> None:
+        """`call_seconds` is then 0 if the build has no such pass."""
+        self.backward = backward
+        seconds = self.ask(calls.BeginLongRun(self._case, self._pool.conditions, backward))
+        self.call_seconds = seconds or 0.0
+
+    def read(self, metrics: Sequence[Metric]) -> None:
+        if metrics:
+            self._values |= self.ask(messages.Read(self._case, self._pool.conditions, tuple(metrics))) or {}
 
     def ask(self, request: messages.Request[messages.Answer]) -> messages.Answer | None:
         if self.failure:
@@ -86,10 +104,6 @@ class PassReader:
     def _sampled(self, sampling: Sampling) -> list[Metric]:
         return [metric for metric in self._metrics if metric.meter.sampling is sampling]
 
-    def _read(self, metrics: Sequence[Metric]) -> None:
-        if metrics:
-            self._values |= self.ask(messages.Read(self._case, self._pool.conditions, tuple(metrics))) or {}
-
     def _read_apart(self, metrics: Sequence[Metric]) -> None:
         if metrics and not self.failure:
             try:
@@ -100,7 +114,10 @@ class PassReader:
     @contextlib.contextmanager
     def _open(self) -> Iterator[Session]:
         """A failure is raised again inside the pool's session, so that the pool can replace the process."""
-        opened = self._pool.shared_session() if self._shares else self._pool.session_for(self._case)
+        if self._runs_long:
+            opened = self._pool.untouched_session(self._case, self._metrics)
+        else:
+            opened = self._pool.shared_session() if self._shares else self._pool.session_for(self._case)
         with contextlib.suppress(_Ended), opened as session:
             try:
                 yield session
@@ -110,8 +127,9 @@ class PassReader:
                 raise _Ended(self.failure)
 
     def _signal(self, number: signal.Signals) -> None:
-        """Idle OpenMP threads spin for a while, on the cores that the other side needs."""
-        if self._session and self._pool.conditions.device == "cpu" and not self._pool.conditions.can_fork:
+        """Idle OpenMP threads spin for a while on the cores that the other side needs, and a build's own may go on."""
+        conditions = self._pool.conditions
+        if self._session and conditions.device == "cpu" and (self._runs_long or not conditions.can_fork):
             self._session.signal(number)
 
 

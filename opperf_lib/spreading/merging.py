@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from opperf_lib import catalog
-from opperf_lib.compare.comparison import Comparison
+from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.errors import BadInput
 from opperf_lib.records import BuildInfo
 from opperf_lib.runner.plan import selection_digest
@@ -50,7 +50,8 @@ def merge(reports: Sequence[tuple[str, Report]]) -> Report:
         (result for _, report in reports for result in report.results),
         key=lambda one: _ORDER.get(one.case, len(_ORDER)),
     )
-    if first.shard and selection_digest((one.case, one.metric) for one in results) != first.selection:
+    asked = [one for one in results if not (isinstance(one, Result) and one.is_follow_up)]
+    if first.shard and selection_digest((one.case, one.metric) for one in asked) != first.selection:
         raise BadInput("the shards do not hold one result for each case and metric of their run. Run them again.")
     notes = tuple(dict.fromkeys(note for _, report in reports for note in report.notes))
     machines_and_notes: dict[str, Any] = {"other_machines": tuple(machines)[1:], "notes": notes}

@@ -120,6 +120,7 @@ class Judge:
             }
             unsure = {_series(one, result) for one, result in resumable if one.span is not Span.DIRECT}
             settled = (judged - unsure) | explained
+            settled |= self._needless_long_runs(head, span, settled)
             if not self._plan(conditions, settled).series:
                 continue
             after = workspace.locator.build_commit(head.hash, head.name)
@@ -141,6 +142,19 @@ class Judge:
                 alike = [one for one in earlier if _is_under(one.comparison, conditions)]
                 self._store(base, head, span, comparison, alike, fills_in=fills_in)
         return True
+
+    def _needless_long_runs(self, head: Commit, span: Span, settled: Collection[Series]) -> set[Series]:
+        """Unless it was named, a long run is not added to a verdict on the typical call that stands already."""
+        workspace = self.context.workspace
+        found = {
+            series
+            for series in workspace.series
+            if series.metric.leader and series.metric not in workspace.plan.metrics
+            if series._replace(metric=series.metric.leader) in settled
+        }
+        file = workspace.result_file(head.hash)
+        has_numbers = found and span is Span.STEP and file.exists()
+        return found - results.read_measurement(file).points.keys() if has_numbers else found
 
     def _edited(self, head: Commit, unjudged: Collection[Series]) -> dict[Series, bool]:
         """The series with a verdict on an earlier version of their case, and whether that was reported as an alarm."""
@@ -197,9 +211,11 @@ class Judge:
         earlier = sorted((result for _, result in resumable), key=lambda result: result.pairs)  # the longest wins
         timings = max((_timings(one.comparison) for one, _ in resumable), default=0)
         rules = self.context.workspace.settings.track_rules
-        return self.comparer(
+        made = self.comparer(
             base, head, plan, conditions, rules, progress=self.progress, earlier=earlier, least_timings=timings
         )
+        # A follow-up may have found what is known already.
+        return replace(made, results=tuple(one for one in made.results if (one.case, one.metric) not in plan.skip))
 
     def _to_take_up(self, stored: StoredComparison) -> Iterator[Result]:
         """All the pairs of a direct comparison, and those of an unsure result that the budget now allows more."""
@@ -297,4 +313,6 @@ def _series(stored: StoredComparison, result: Result) -> Series:
 
 
 def _timings(comparison: Comparison) -> int:
-    return sum(not result.metric.meter.repeats_exactly for result in comparison.results)
+    return sum(
+        not (result.metric.meter.repeats_exactly or result.metric.meter.is_long) for result in comparison.results
+    )

@@ -128,16 +128,15 @@ def _measure(
     budget = workspace.settings.track_pairs  # these few results are what the site leads with, so they get twice that
     rules = replace(workspace.settings.rules, pairs_unless_large=budget and 2 * budget, precision=_PRECISION)
     has_measured = False
+    whole = replace(workspace.plan, long_run=True)  # a follow-up finds regressions even where long runs are off
     for conditions in workspace.settings.conditions:
-        every = {(case.label, metric) for case, metric in workspace.plan.series}
+        every = {(case.label, metric) for case, metric in whole.series}
         chosen = {
             (one.case, one.metric) for one in wanted if (one.dtype, one.device) == (conditions.dtype, conditions.device)
         }
         if not every & chosen:
             continue
-        plan = replace(
-            workspace.plan, skip=frozenset(every - chosen), known_to_run=frozenset(label for label, _ in every)
-        )
+        plan = replace(whole, skip=frozenset(every - chosen), known_to_run=frozenset(label for label, _ in every))
         before, after = (workspace.locator.build_commit(commit.hash, commit.name) for commit in (base, head))
         verdicts = StoredComparison(
             base=base.hash,

@@ -187,7 +187,7 @@ class Workspace:
             return self.choice
         suite, own = self.settings.suite, self.own_cases
         chosen = selection.choose(suite, own=own) if suite or own else []
-        return Plan((*chosen, *self.benchmarks), TRACKED_METRICS)
+        return Plan((*chosen, *self.benchmarks), TRACKED_METRICS, long_run=self.settings.long_run)
 
     def conditions_for(self, case: Case) -> list[Conditions]:
         every = self.settings.conditions

@@ -93,7 +93,8 @@ class Stage:
         scaffold.init(stage.folder, wheels=root / "wheels")
         first.unlink()
         (stage.folder / "cases.toml").write_text(CASES)
-        configure(stage.folder, **{"suite": None, "cases": ["cases.toml"], "explain_seconds": 0} | settings)
+        usual = {"suite": None, "cases": ["cases.toml"], "explain_seconds": 0, "long_run": False}
+        configure(stage.folder, **usual | settings)
         return stage
 
     @property

@@ -17,11 +17,23 @@ def planted_copy(
 
     A `linked` copy is quick to make, but shares its library's pages with the release, as no real build would.
     """
+    calls = "".join(f"_plant({name!r}, {kind!r}, {amount!r})\n" for name, (kind, amount) in faults.items())
+    return _copy_with(folder, _PLANTER.read_text() + calls, release, linked=linked)
+
+
+def copy_with_hidden_faults(
+    folder: Path, faults: Mapping[str, tuple[str, int, float]], release: str = "1.9.1", *, linked: bool = False
+) -> Path:
+    """`faults` gives each operator a kind, a number of calls, and an amount."""
+    calls = "".join(f"_hide({name!r}, *{fault!r})\n" for name, fault in faults.items())
+    return _copy_with(folder, _PLANTER.with_name("hidden_faults.py.txt").read_text() + calls, release, linked=linked)
+
+
+def _copy_with(folder: Path, code: str, release: str, *, linked: bool) -> Path:
     copy = os.symlink if linked else shutil.copy2
     package = shutil.copytree(release_build(release).package or "", folder / "mxnet", copy_function=copy)
     module = package / "__init__.py"
-    calls = "".join(f"_plant({name!r}, {kind!r}, {amount!r})\n" for name, (kind, amount) in faults.items())
-    text = module.read_text() + _PLANTER.read_text() + calls
+    text = module.read_text() + code
     module.unlink()
     module.write_text(text)
     return folder

@@ -61,10 +61,12 @@ def _workload(case: Case, bound: binding.Binding, given: Mapping[str, _Input]) -
         targets = [given[name].array for name in case.out]
         kwargs["out"] = targets if len(targets) > 1 else targets[0]
     call = functools.partial(bound.function, *args, **kwargs)
+    first = next(iter(case.inputs), None)
     return Workload(
         call if case.check_outputs else functools.partial(_without_result, call),
         [one.array for one in given.values() if one.differentiable],
         [one.original for one in given.values() if one.original],
         case.train,
         bound.numpy_mode,
+        data=(given[first].array, case.inputs[first]) if first and inputs.can_be_redrawn(case.inputs[first]) else None,
     )

@@ -136,12 +136,14 @@ def bind(case: ModelCase, conditions: Conditions) -> Workload:
     mx.nd.waitall()
     whole = Succession.of_workloads(members)
     sparse = {id(own[name]) for name in variables.with_sparse_gradient(model.symbol) if name in own}
+    drawn = [name for name in data if name in case.inputs and inputs.can_be_redrawn(tensors[name])]
     return _ModelWorkload(
         whole.call,
         whole.differentiable,
         (),
         numpy_mode=model.numpy_mode,
         symbol=symbol,
+        data=(own[drawn[0]], tensors[drawn[0]]) if drawn and len(members) == 1 and not case.samples else None,
         with_sparse_gradient=sparse,
         feeder=feeder,
         trained=trained,

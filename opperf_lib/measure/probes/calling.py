@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from opperf_lib.measure import timing
 from opperf_lib.measure.metering import BoundCase
 from opperf_lib.measure.workload import Workload
-from opperf_lib.meters.meter import Action, Sampling
+from opperf_lib.meters.meter import Action
 from opperf_lib.meters.peaks import return_free_memory
 from opperf_lib.protocol.probes import Span, Target
+from opperf_lib.records import Metric
 
 _LEAST_CALLS = 3
 _ENOUGH_CALLS, _PATIENCE = 12, 4  # for that many calls, the time may be exceeded by this factor
@@ -23,6 +24,7 @@ class Caller:
     prepare: Action
     run: Action
     call_seconds: float  # 0 for a first call, which cannot be repeated
+    goes_on: bool = False  # its calls continue a long run, so the collector is on and their mean counts
 
     @classmethod
     def of(cls, workload: Workload, target: Target) -> "Caller":
@@ -35,13 +37,24 @@ class Caller:
         subject = BoundCase(workload, target.case.backward, device)
         run: Action = workload.step_once if metric.is_backward else workload.forward_once
         seconds = 0.0
-        if metric.meter.sampling is Sampling.WARM:
+        if metric.leader:
+            return cls._of_long_run(subject, metric)
+        if metric.meter.is_long:
             run = subject.warm_passes()[-1]  # a whole step holds the forward pass too
             seconds = min(_seconds_of(run) for _ in range(_LEAST_CALLS))
         if metric.meter.unit == "bytes":
             subject.pay_one_off_costs()
             return_free_memory()
         return cls(workload, device, lambda: None, run, seconds)
+
+    @classmethod
+    def _of_long_run(cls, subject: BoundCase, metric: Metric) -> "Caller":
+        """A time is watched once the run is over, when what starts late has started. A peak is watched throughout."""
+        if metric.meter.unit == "bytes":
+            subject.pay_one_off_costs()
+            return cls(subject.workload, subject.device, lambda: None, subject.long_run, 0.0)
+        run = subject.long_run(backward=metric.is_backward)
+        return cls(subject.workload, subject.device, run.prepare, run.call_with_collector, run.call_seconds, True)
 
     def turns(self, seconds: float, most: int = 1_000_000) -> Iterator[None]:
         """Prepares one call after another for about that long, and leaves each for the loop's body to make."""

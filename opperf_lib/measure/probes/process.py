@@ -53,7 +53,8 @@ def call_marked(caller: Caller, times: int, *, only_prepare: bool) -> None:
 def usage(caller: Caller, seconds: float) -> Usage:
     calls = [watched_call(caller)[1] for _ in caller.turns(seconds, _MOST_CALLS)]
     # Linux splits CPU time between user and system at its clock's ticks, so only the mean of that is right.
-    typical = {name: statistics.median(getattr(call, name) for call in calls) for name in vars(calls[0])}
+    middle = statistics.fmean if caller.goes_on else statistics.median
+    typical = {name: middle([getattr(call, name) for call in calls]) for name in vars(calls[0])}
     system_share = sum(call.in_system for call in calls) / max(sum(call.cpu for call in calls), 1e-9)
     # Other processes only ever take cores away, so the calls that had most of them count.
     busy_cores = sorted(call.busy_cores for call in calls)[-1 - len(calls) // 8]
