@@ -62,6 +62,8 @@ jobs:
   publish:
     needs: track
     runs-on: ubuntu-latest
+    # Pages takes a deployment from a tag only if the rules of the environment github-pages allow it.
+    continue-on-error: ${{ github.ref_type == 'tag' }}
     permissions:
       pages: write
       id-token: write
@@ -71,7 +73,12 @@ jobs:
     steps:
       - uses: actions/deploy-pages@v5
         id: deploy
-      - name: Fail on a new finding, now that all is saved and published
+
+  verdict:
+    needs: track
+    runs-on: ubuntu-latest
+    steps:
+      - name: Fail on a new finding, now that all is saved
         working-directory: .
         env:
           STATUS: ${{ needs.track.outputs.status }}

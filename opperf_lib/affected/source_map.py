@@ -14,6 +14,8 @@ _MACRO_CALL = re.compile(r'(\b[A-Z][A-Z0-9_]+|\.add_alias)\s*\([\s\\]*"?([\w$#]+
 _PASTE = re.compile(r"\s*##\s*")
 _CALLED_FROM_PYTHON = re.compile(r'(?:Op::Get|MXNET_REGISTER_API)\(\s*"([\w.]+)"')
 _GRADIENT = re.compile(r'"(\w*backward\w*)"')
+# A gradient may also be made of forward operators, under any of their names: that of exp is "_mul".
+_IN_A_GRADIENT = re.compile(r'(?:\w*Grad\w*\s*[{(]|\bMake\w*Node\s*\()[\s\\]*"(\w+)"')
 _INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 # MXNet's style starts a declaration or definition in the first column, and indents every use.
 _DEFINITION = re.compile(
@@ -49,7 +51,9 @@ class SourceMap:
                     return None
                 waiting += users
         names = [names[0] for file in sorted(reached) for names in self.registered_in(file)]
-        served = [other for name in names for other in self._differentiated_by.get(name, ())]
+        served = [
+            other for name in names for alias in self.aliases[name] for other in self._differentiated_by.get(alias, ())
+        ]
         return list(dict.fromkeys(names + served)) or None
 
     def registered_in(self, file: str) -> list[list[str]]:
@@ -137,12 +141,17 @@ class SourceMap:
 
     @cached_property
     def _differentiated_by(self) -> dict[str, list[str]]:
-        """Maps each backward operator to the operators of the files that name it as a gradient."""
+        """Maps each operator to the operators of the files that name it in a gradient."""
         found: dict[str, list[str]] = defaultdict(list)
         for file, text in self._sources.items():
-            for gradient in set(_GRADIENT.findall(text)):
-                found[gradient] += [names[0] for names in self.registered_in(file)]
+            for gradient in {*_GRADIENT.findall(text), *_IN_A_GRADIENT.findall(text)}:
+                found[gradient] += [names[0] for user in self._users(file) for names in self.registered_in(user)]
         return found
+
+    def _users(self, file: str) -> list[str]:
+        """A header's gradient is that of the files that include it, unless it serves more than operators."""
+        includers = sorted(self._includers.get(file, ()))
+        return [file, *(includers if all(one.startswith(_OPERATOR_FOLDERS) for one in includers) else ())]
 
 
 def _stem(file: str) -> str:

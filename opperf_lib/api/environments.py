@@ -14,6 +14,7 @@ from opperf_lib.builds.histories.application import ApplicationCommits
 from opperf_lib.builds.locate import Locator
 from opperf_lib.builds.packages import pythons
 from opperf_lib.builds.packages.additions import Additions
+from opperf_lib.builds.packages.needs import without_secrets
 from opperf_lib.builds.packages.pins import Pins
 from opperf_lib.builds.recipe import Recipe
 from opperf_lib.errors import BadInput
@@ -54,7 +55,7 @@ def as_options(given: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for keyword in _KEYWORDS:
         value = given.get(keyword)
         for word in words(str(value) if isinstance(value, float) else value):
-            yield f"--{keyword.removesuffix('_').replace('_', '-')}", word
+            yield f"--{keyword.removesuffix('_').replace('_', '-')}", without_secrets(word)
 
 
 def implied_by(builds: Iterable[File | None], given: Mapping[str, Any]) -> dict[str, Path]:

@@ -14,9 +14,10 @@ from opperf_lib.api import environments, own_models
 from opperf_lib.api.keywords import Comparing, File, OfCases, OfMetrics, check_keywords, duration, words
 from opperf_lib.api.own_models import OwnModels
 from opperf_lib.builds.build import Build
+from opperf_lib.builds.histories.base import History
 from opperf_lib.builds.locate import Locator
 from opperf_lib.builds.packages.additions import Additions
-from opperf_lib.catalog import benchmark_files, code, script, selection
+from opperf_lib.catalog import benchmark_files, code, of_revision, script, selection
 from opperf_lib.catalog.aliases import ALIASES
 from opperf_lib.catalog.case import Case, Suite, operator_of
 from opperf_lib.catalog.casefile import read_cases
@@ -183,6 +184,7 @@ class UserRequest:
             self._notes_on_variables(),
         )
         models = OwnModels(self.given).cases() if OwnModels(self.given) else []
+        models = [of_revision.with_its_graph(model, self._history.path_of) for model in models]
         model_of: dict[Case, ModelCase] = {}  # a layer that two models share is measured once
         for model in models:
             layers, about_them = self._layers(model, build)
@@ -201,7 +203,7 @@ class UserRequest:
                 known_to_run = self.workspace.labels_known_to_run() if own else known_to_run
                 own = [*own, *(self._benchmarks(build, head) if self._may_choose_benchmarks(own) else ())]
             any_suite, suite = narrowed and not suite, suite or self.settings.suite
-            if self._is_of_application and not (categories or operators or self._suite()):
+            if not (self._history.is_of_mxnet or categories or operators or self._suite()):
                 any_suite, suite = False, self._suite_of_application(own)
         chosen, left_out = self._in_these_dtypes(
             selection.choose(suite, categories, operators, own, any_suite=any_suite)
@@ -219,9 +221,9 @@ class UserRequest:
         return plan
 
     @property
-    def _is_of_application(self) -> bool:
-        history = self.workspace.revisions if self.workspace and not self.given.get("repo") else self.locator.revisions
-        return not history.is_of_mxnet
+    def _history(self) -> History:
+        """A workspace's is not opened for this, since that may mean fetching it."""
+        return self.workspace.revisions if self.workspace and not self.given.get("repo") else self.locator.revisions
 
     def _suite_of_application(self, own: Sequence[Case]) -> Suite | None:
         """MXNet's operators do not change with an application, so they are measured only where it asks for them."""
@@ -264,6 +266,7 @@ class UserRequest:
         if arguments and not files:
             raise BadInput("arguments need a script, as in --script train.py -- --epochs 1.")
         cases = [script.read_script(Path(file), arguments, Path.cwd()) for file in files]
+        cases = [of_revision.with_its_source(case, self._history.application_folder) for case in cases]
         return script.with_distinct_labels(cases, "Rename one.")
 
     def _with_patience(self, case: Case) -> Case:

@@ -87,7 +87,7 @@ def record_versions(results_dir: Path, cases: Iterable[Case]) -> None:
 def _version_of(case: Case) -> str | None:
     if case.own_benchmark:  # asv's version leaves out the attributes
         return case.own_benchmark.version + (" higher_is_better" if case.higher_is_better else "")
-    return fingerprint(case) if case.files else None
+    return fingerprint(case) if case.own_files else None
 
 
 @functools.lru_cache(maxsize=4)

@@ -4,7 +4,9 @@ import platform
 import re
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import NoReturn
 
 import uv
 
@@ -20,12 +22,21 @@ _OTHER_VERSIONS = re.compile(r"from versions: \d")
 
 
 def measuring_python() -> Path:
-    key = cache.digest(PYTHON, _REQUIREMENTS, platform.machine())
-    python = cache.entry("environments", key, _create) / "bin" / "python"
+    return cached("environments", cache.digest(PYTHON, _REQUIREMENTS, platform.machine()), _create)
+
+
+def cached(kind: str, key: str, create: Callable[[Path], None]) -> Path:
+    """The Python of a virtual environment in the cache."""
+    python = cache.entry(kind, key, create) / "bin" / "python"
     if not python.exists():  # the interpreter that it links to has been removed
         (python.parents[1] / cache.MANIFEST).write_text("")
-        cache.entry("environments", key, _create)
+        cache.entry(kind, key, create)
     return python
+
+
+def make_empty(python: str | Path, folder: Path) -> str | None:
+    """Makes a virtual environment on this version or path, or returns what uv said against it."""
+    return _refusal([uv.find_uv_bin(), "venv", "--no-project", "--no-config", "--python", python, folder])
 
 
 def pip_command(python: Path, arguments: list[str | Path]) -> list[str | Path]:
@@ -54,19 +65,24 @@ def as_for(version: str) -> list[str]:
 def _create(folder: Path) -> None:
     cache.log.info("Making the measuring environment (Python %s)", PYTHON)
     own = platform.python_version().startswith(f"{PYTHON}.")
-    request = ["--python", sys.executable if own else PYTHON]
-    command: list[str | Path] = [uv.find_uv_bin(), "venv", "--no-project", "--no-config", *request, folder]
-    _run(command, f"find or fetch Python {PYTHON}", f"Install Python {PYTHON} and put it on PATH.")
+    if said := make_empty(sys.executable if own else PYTHON, folder):
+        _fail(said, f"find or fetch Python {PYTHON}", f"Install Python {PYTHON} and put it on PATH.")
     # Otherwise pip would skip what it finds on the user's PYTHONPATH, which measuring never sees.
     pip(folder / "bin" / "python", ["install", "--ignore-installed", *_REQUIREMENTS], "install numpy for measuring")
 
 
 def _run(command: list[str | Path], purpose: str, advice: str) -> None:
+    if said := _refusal(command):
+        _fail(said, purpose, advice)
+
+
+def _refusal(command: list[str | Path]) -> str | None:
     with tempfile.TemporaryDirectory() as scratch:
         log_file = Path(scratch, "log")
-        if tools.run_logged(command, log_file):
-            return
-        said = tools.log_tail(log_file, 4)
+        return None if tools.run_logged(command, log_file) else tools.log_tail(log_file, 4) or "It printed nothing."
+
+
+def _fail(said: str, purpose: str, advice: str) -> NoReturn:
     if "No space left" in said:
         advice = f"The disk is full: free some space, or move the cache ({cache.root()}) with OPPERF_CACHE."
     elif _OTHER_VERSIONS.search(said):

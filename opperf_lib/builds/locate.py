@@ -32,7 +32,8 @@ class Locator:
     recipe: Recipe = field(default_factory=Recipe)
     history: History | None = None
     additions: Additions = field(default_factory=Additions)  # for every build that is not given its own
-    at_hand: Mapping[str, Build] = field(default_factory=dict)  # by their words: builds that another host has sent
+    # Builds that another host has sent, by their word and the Python that was asked for.
+    at_hand: Mapping[tuple[str, str | None], Build] = field(default_factory=dict)
 
     @classmethod
     def of(cls, history: History, additions: Additions | None = None) -> "Locator":
@@ -55,7 +56,7 @@ class Locator:
 
     def check(self, word: str) -> None:
         """Refuses a word that names no build, before an hour goes into building another."""
-        if word in self.at_hand or self.is_working_tree(word):
+        if self.is_working_tree(word):
             return
         commit = self._commit(word)
         if self.sources and commit and commit == self._commit("HEAD"):
@@ -75,16 +76,16 @@ class Locator:
     def build(self, word: str, additions: Additions | None = None) -> Build:
         """The build in its environment, ready to measure."""
         build = self._equipped(self.bare(word, additions), additions or self.additions)
-        if word not in self.at_hand and self._commit_to_build(word):
+        if self._commit_to_build(word):
             self.revisions.check_in_place(build)
         return build
 
     def bare(self, word: str, additions: Additions | None = None) -> Build:
         """The build before its needs are met. A revision of the sources wins over a release or a folder of its name."""
-        self.check(word)
         python = (additions or self.additions).minor
-        if word in self.at_hand:
-            return self.at_hand[word]
+        if sent := self.at_hand.get((word, python)):
+            return sent
+        self.check(word)
         if commit := self._commit_to_build(word):
             return self.revisions.build_for(python, commit, self.name(word))
         if self.sources and self.is_working_tree(word):

@@ -13,6 +13,7 @@ _PROSE = re.compile(
 _NEVER_BUILT = ("docs", "example", "tests", "benchmark", ".github", "licenses", "julia", "matlab")
 _OTHER_LANGUAGES = ("cpp-package", "scala-package", "perl-package", "R-package")
 _BUILD_SCRIPTS = ("ci", "cd")  # of no use to the CMake recipe, while a user's command may well call them
+_TOOL_THAT_BUILDS = re.compile(r"tools/((dependencies|staticbuild|pip)/.*|.*\.sh)")
 _BUILD_FILE = re.compile(r"(.*/)?CMakeLists\.txt|.*\.(cmake|mk)")
 _OF_A_WORKSPACE = re.compile(
     r"asv\.conf\.json|requirements\.txt|\.gitignore|[^/]*\.whl|(benchmarks|results|\.generated)/.*|.*\.(toml|json)"
@@ -27,6 +28,8 @@ def cannot_matter(path: str, recipe: Recipe) -> bool:
     # MXNet's own CMakeLists.txt reads those of its tests and of the C++ package.
     if not slash or _BUILD_FILE.fullmatch(path) or recipe.mentions(folder):
         return False
+    if folder == "tools":
+        return not (recipe.command and _TOOL_THAT_BUILDS.fullmatch(path))
     return folder in (*_NEVER_BUILT, *_OTHER_LANGUAGES, *(() if recipe.command else _BUILD_SCRIPTS))
 
 

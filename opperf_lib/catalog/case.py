@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from opperf_lib.catalog.kinds import KINDS, OPERATOR
+from opperf_lib.errors import BadInput
 from opperf_lib.records import METERED_METRICS, Metric
 
 Shape = tuple[int, ...]
 
+REVISION = Path("/<revision>")  # in a path, it stands for the checkout of whichever revision is measured
 LARGE_ELEMENTS = 2**31  # from here on, MXNet needs 64-bit tensor sizes
 
 
@@ -243,9 +245,28 @@ class Case:
         """The files that it reads while it runs, which must travel with it to another host."""
         return ()
 
+    @property
+    def own_files(self) -> tuple[Path, ...]:
+        """Its files, but for those that each revision of an application has its own version of."""
+        return tuple(file for file in self.files if not file.is_relative_to(REVISION))
+
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        """These travel with it too, while a change in them is no change of the case."""
+        return ()
+
     def with_files(self, copies: Mapping[Path, Path]) -> Self:
-        """The same case, reading these copies of its `files`."""
+        """The same case, reading these copies of its `files` and `folders`."""
         return self
+
+    def at(self, checkout: Path) -> Self:
+        """The case in one revision of an application. Raises `BadInput` where that lacks one of its files."""
+        copies = {path: path for path in (*self.own_files, *self.folders)}
+        for file in set(self.files) - copies.keys():
+            copies[file] = checkout / file.relative_to(REVISION)
+            if not copies[file].exists():
+                raise BadInput(f"this revision has no {file.relative_to(REVISION)}")
+        return self.with_files(copies)
 
 
 class Category:

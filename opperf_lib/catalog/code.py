@@ -3,9 +3,9 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from opperf_lib.catalog.case import Case, OwnBenchmark, operator_of
 from opperf_lib.errors import BadInput
@@ -61,6 +61,13 @@ class CodeCase(Case):
     @property
     def follows_conditions(self) -> bool:
         return not self.is_users
+
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        return (self.folder,) if self.folder else ()
+
+    def with_files(self, copies: Mapping[Path, Path]) -> Self:
+        return replace(self, folder=self.folder and copies[self.folder])
 
     @property
     def noun(self) -> str:

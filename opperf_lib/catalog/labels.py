@@ -71,7 +71,7 @@ def content_digest(case: Case) -> str:
 def fingerprint(case: Case) -> str:
     """Changes with anything that the case runs, the files that it reads and a user's code included."""
     digest = hashlib.sha256(repr((case.label, content_digest(case), case.own_benchmark)).encode())
-    for file in case.files:
+    for file in case.own_files:
         with file.open("rb") as stream:
             digest.update(hashlib.file_digest(stream, "sha256").digest())
     return digest.hexdigest()[:16]

@@ -76,7 +76,7 @@ def read_model(
         case = model_case(name or prefix, graph, inputs, Form.FUSED if fuse else Form.PLAIN)
     except (LookupError, TypeError, AttributeError, RecursionError):
         raise BadInput(f'{path}: the "subgraphs" of a node are not graphs.') from None
-    weights = weights.absolute() if weights else _weights_beside(path, prefix)
+    weights = weights.absolute() if weights else weights_beside(path)
     modules = tuple(module.absolute() for module in imports)
     return replace(case, weights=weights, samples=real, imports=modules, origin=str(path))
 
@@ -89,9 +89,9 @@ def variables_in(path: Path) -> set[str]:
     return {node["name"] for node in json.loads(read_graph(path))["nodes"] if node["op"] == "null"}
 
 
-def _weights_beside(path: Path, prefix: str) -> Path | None:
+def weights_beside(path: Path) -> Path | None:
     """NET-0012.params of the last epoch, or else NET.params."""
-    pattern = re.compile(rf"{re.escape(prefix)}(?:-(\d{{4,9}}))?\.params")
+    pattern = re.compile(rf"{re.escape(prefix_of(path))}(?:-(\d{{4,9}}))?\.params")
     epochs = {int(match[1] or -1): file for file in path.parent.iterdir() if (match := pattern.fullmatch(file.name))}
     return epochs[max(epochs)].absolute() if epochs else None
 

@@ -11,7 +11,7 @@ _PRIMITIVE = re.compile(
 )
 _VERSION = re.compile(r"^\w+_verbose,(?:v\d+,)?info,[\w() -]+ v(\d[\d.]*)", re.MULTILINE)
 _LAYOUT = re.compile(r":blocked:(\w+)|^\w+:(\w+)$")
-_OUTPUT = re.compile(r"(dst_[a-z]+\d+|fdst|out):")
+_OUTPUT = re.compile(r"(dst|dst_[a-z]+\d+|fdst|out):")
 _REVISION = re.compile(r"_v\d+$")  # `pooling` became `pooling_v2`, and then `pooling` again
 
 

@@ -172,7 +172,7 @@ class Responder:
 
 def _fault(case: Case, conditions: Conditions) -> NoResult | None:
     try:
-        kinds.of(case).check(case, conditions)
+        kinds.of(case).check(kinds.in_this_revision(case), conditions)
     except Unsupported as error:
         return NoResult(Status.SKIPPED, str(error), error.code)
     return None

@@ -43,7 +43,7 @@ class Workload:
     @classmethod
     def of(cls, case: Case, conditions: Conditions, function: Callable[..., Any] | None = None) -> "Workload":
         """`function` stands in for the operator that the case names."""
-        bind = kinds.of(case).bind
+        bind, case = kinds.of(case).bind, kinds.in_this_revision(case)
         workload: Workload = bind(case, conditions, function) if function else bind(case, conditions)
         return workload
 

@@ -45,7 +45,7 @@ class Chosen:
         """They are checked here, and their paths then count from the workspace."""
 
         def from_workspace(word: str) -> str:
-            is_a_path = os.path.isfile(word) or ("/" in word and os.path.lexists(word))  # noqa: PTH113
+            is_a_path = Path(word).is_file() or ("/" in word and Path(word).exists())
             return path_from(workspace, Path(word)) if is_a_path else word
 
         settings: dict[str, object] = {}

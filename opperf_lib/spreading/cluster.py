@@ -1,6 +1,5 @@
 """Hands shards to an existing Dask cluster, which does the scheduling and the retries."""
 
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +7,8 @@ from pathlib import Path
 from opperf_lib.catalog.selection import MOST_SHARDS, Shard
 from opperf_lib.errors import CannotMeasure
 from opperf_lib.runner.plan import Plan, Progress
-from opperf_lib.spreading import merging
+from opperf_lib.spreading import merging, parcels, travelling
+from opperf_lib.spreading.jobs import Job
 
 _SHARDS_PER_HOST = 2  # a lost worker then costs less than its whole share
 _CONNECT_SECONDS = 15
@@ -16,6 +16,8 @@ _CONNECT_SECONDS = 15
 
 def measure(address: str, job: Callable[[Plan], merging.Report], plan: Plan, progress: Progress) -> merging.Report:
     """A shard is one task, so both sides of a pair share a host. The host's lock lets one measure at a time."""
+    if not plan.chosen:
+        return job(plan)
     try:
         import distributed
     except ImportError:
@@ -30,8 +32,13 @@ def measure(address: str, job: Callable[[Plan], merging.Report], plan: Plan, pro
             raise CannotMeasure(f"the cluster at {address} has no workers.")
         count = max(1, min(len(hosts) * _SHARDS_PER_HOST, len(plan.cases), MOST_SHARDS))
         shards = [replace(plan, shard=Shard(number, count)) for number in range(1, count + 1)]
-        files = {file for case in plan.chosen for file in case.files}
-        contents = {file: client.scatter(file.read_bytes()) for file in files}
+        paths = {path for case in plan.chosen for path in (*case.own_files, *case.folders)}
+        if isinstance(job, Job):
+            job = travelling.detached(job)
+            paths.update(travelling.paths_of(job))
+        listed = sorted(paths)
+        marks = zip(listed, parcels.marks(listed), *client.run(parcels.marks, listed).values(), strict=True)
+        contents = {path: client.scatter(parcels.pack(path)) for path, *seen in marks if len(set(seen)) > 1}
         # A preference only: it keeps a task from waiting for one host's lock while another idles.
         futures = [
             client.submit(
@@ -58,12 +65,12 @@ def measure(address: str, job: Callable[[Plan], merging.Report], plan: Plan, pro
 
 
 def _with_files(
-    job: Callable[[Plan], merging.Report], plan: Plan, files: Sequence[Path], contents: Sequence[bytes]
+    job: Callable[[Plan], merging.Report], plan: Plan, paths: Sequence[Path], contents: Sequence[bytes]
 ) -> merging.Report:
     """Runs on a worker, which need not see the driver's files."""
-    with tempfile.TemporaryDirectory() as scratch:
-        copies = {file: Path(scratch, str(number), file.name) for number, file in enumerate(files)}
-        for copy, content in zip(copies.values(), contents, strict=True):
-            copy.parent.mkdir()
-            copy.write_bytes(content)
-        return job(replace(plan, chosen=tuple(case.with_files(copies) for case in plan.chosen)))
+    copies = {path: parcels.unpack(path.name, content) for path, content in zip(paths, contents, strict=True)}
+    chosen = tuple(
+        case.with_files({path: travelling.moved(path, copies) for path in (*case.files, *case.folders)})
+        for case in plan.chosen
+    )
+    return (travelling.arrived(job, copies) if isinstance(job, Job) else job)(replace(plan, chosen=chosen))

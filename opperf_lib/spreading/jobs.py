@@ -1,6 +1,8 @@
 """A run or a comparison, with its builds still only named, so that any host can carry it out."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from opperf_lib.builds.build import Build
 from opperf_lib.builds.locate import Locator
@@ -14,6 +16,11 @@ from opperf_lib.runner.plan import Plan, Progress, ignore_progress
 from opperf_lib.runner.run import RunReport, run
 
 
+class Side(NamedTuple):
+    word: str
+    additions: Additions
+
+
 @dataclass(frozen=True)
 class RunJob:
     locator: Locator
@@ -21,6 +28,13 @@ class RunJob:
     conditions: Conditions
     budget: float
     timeout: float
+
+    @property
+    def sides(self) -> list[Side]:
+        return [Side(self.build, self.locator.additions)]
+
+    def on(self, locator: Locator, sides: Sequence[Side]) -> "RunJob":
+        return replace(self, locator=replace(locator, additions=sides[0].additions))
 
     def __call__(self, plan: Plan, progress: Progress = ignore_progress) -> RunReport:
         build = self.locator.build(self.build)
@@ -38,8 +52,17 @@ class CompareJob:
     head_conditions: Conditions | None = None
     additions: tuple[Additions | None, Additions | None] = (None, None)  # each side's, in place of the locator's
 
+    @property
+    def sides(self) -> list[Side]:
+        words = (self.base, self.head)
+        return [Side(word, own or self.locator.additions) for word, own in zip(words, self.additions, strict=True)]
+
+    def on(self, locator: Locator, sides: Sequence[Side]) -> "CompareJob":
+        return replace(self, locator=locator, additions=(sides[0].additions, sides[1].additions))
+
     def builds(self) -> tuple[Build, Build]:
-        return self.locator.build(self.base, self.additions[0]), self.locator.build(self.head, self.additions[1])
+        base, head = (self.locator.build(*side) for side in self.sides)
+        return base, head
 
     def __call__(self, plan: Plan, progress: Progress = ignore_progress) -> Comparison:
         if not plan.chosen:
@@ -71,3 +94,6 @@ class CompareJob:
             memory_floor=self.rules.memory_floor,
             results=(),
         )
+
+
+Job = RunJob | CompareJob

@@ -19,7 +19,7 @@ from opperf_lib.builds.histories.base import History
 from opperf_lib.builds.locate import Locator
 from opperf_lib.builds.packages.additions import Additions
 from opperf_lib.builds.packages.pins import Pins
-from opperf_lib.catalog import code, modelfile, script, selection
+from opperf_lib.catalog import code, modelfile, of_revision, script, selection
 from opperf_lib.catalog.case import Case
 from opperf_lib.catalog.casefile import read_cases
 from opperf_lib.catalog.code import CodeCase
@@ -167,9 +167,10 @@ class Workspace:
     @cached_property
     def own_cases(self) -> list[Case]:
         models = modelfile.read_listed(self.settings.models, self.root)
-        return self.labelled(
-            [*read_cases(self.case_files), *models, *script.read_listed(self.settings.scripts, self.root)]
-        )
+        models = [of_revision.with_its_graph(model, self.revisions.path_of) for model in models]
+        scripts = script.read_listed(self.settings.scripts, self.root)
+        scripts = [of_revision.with_its_source(one, self.revisions.application_folder) for one in scripts]
+        return self.labelled([*read_cases(self.case_files), *models, *scripts])
 
     def labelled(self, cases: Iterable[Case]) -> list[Case]:
         """A user's case that has been edited takes a new label, and so starts a new series."""

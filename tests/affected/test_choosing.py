@@ -141,6 +141,30 @@ def test_kernels_whose_callers_cannot_be_found_choose_everything():
     assert list(choose([kernels], SOURCES | {kernels: "DEFINE_KERNELS()"}, FULL).cases) == FULL
 
 
+@pytest.mark.parametrize(
+    "gradient", ['.set_attr("FGradient", ElemwiseGradUseOut{"_mul"})', 'auto p = MakeNode(\n  "elemwise_mul", name);']
+)
+def test_an_operator_is_chosen_where_its_gradient_runs_the_changed_one(gradient):
+    changed = "src/operator/tensor/binary.cc"
+    sources = {
+        changed: 'NNVM_REGISTER_OP(elemwise_mul)\n.add_alias("_mul")',
+        "src/operator/tensor/exp.cc": f"NNVM_REGISTER_OP(exp)\n{gradient}",
+        "src/operator/tensor/log-inl.h": gradient,
+        "src/operator/tensor/log.cc": '#include "./log-inl.h"\nNNVM_REGISTER_OP(log)',
+    }
+    assert {case.operator for case in choose([changed], SOURCES | sources, FULL).cases} == {
+        "elemwise_mul",
+        "exp",
+        "log",
+    }
+
+
+def test_a_tool_counts_only_where_a_build_command_may_call_it():
+    assert not choose(["tools/im2rec.py", "tools/staticbuild/build.sh"], SOURCES, FULL).cases
+    assert not choose(["tools/im2rec.py"], SOURCES, FULL, Recipe(command=("make",))).cases
+    assert choose(["tools/staticbuild/build.sh"], SOURCES, FULL, Recipe(command=("make",))).cases
+
+
 def test_a_script_counts_once_a_build_command_may_call_it():
     assert not choose(["ci/build.sh"], SOURCES, FULL).cases
     assert choose(["ci/build.sh"], SOURCES, FULL, Recipe(command=("make",))).cases

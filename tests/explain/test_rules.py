@@ -137,6 +137,7 @@ def test_a_leak_is_put_down_to_its_line_of_python():
         ("mkldnn_verbose,exec,pooling,jit:avx,forward_inference,fdata:nChw8c fws:undef,alg:pooling_max,mb1,0.5", "pooling", "jit:avx on layout nChw8c"),
         ("dnnl_verbose,exec,cpu,reorder,jit:uni,undef,src_f32::blocked:abcd:f0 dst_f32::blocked:Acdb8a:f0,,,8x3,0.5", "reorder", "jit:uni on layout abcd to Acdb8a"),
         ("onednn_verbose,exec,cpu,pooling_v2,ref:any,backward_data,src_f32::blocked:abcd:f0,,alg:pooling_max,mb1,0.5", "pooling backward_data", "ref:any on layout abcd"),
+        ("onednn_verbose,v1,primitive,exec,cpu,reorder,jit:uni,undef,src:f32::blocked:abcd::f0 dst:f32:p:blocked:aBcd8b::f0,,,8x3,0.5", "reorder", "jit:uni on layout abcd to aBcd8b"),
         ("dnnl_verbose,create:cache_miss,cpu,eltwise,jit:avx2,forward_inference,data_f32::blocked:ab:f0,,,1x8,0.5", "eltwise set-up", "jit:avx2 on layout ab"),
     ],
 )  # fmt: skip

@@ -11,6 +11,7 @@ from pathlib import Path
 import yaml
 
 from tests.conftest import new_cache
+from tests.scaffolding.forge import REPOSITORY
 
 # OPPERF_TEST_INSTALL=1 also runs each job's apt-get, and its pip install into a new virtual environment.
 INSTALLS = bool(os.environ.get("OPPERF_TEST_INSTALL"))
@@ -21,14 +22,17 @@ class Service:
         self.folder, self.remote, self.forge = folder, remote, None
         self.caches, self.artifacts, self.runs = {}, {}, 0
         self.values = {"runner.os": "Linux", "runner.arch": "X64", "github.run_attempt": "1", "github.token": "t"}
+        self.values["github.repository"] = REPOSITORY
 
-    def run(self, workflow, ref, values=None):
+    def run(self, workflow, ref, values=None, cancelled_at=None):
         """Returns each job's exit status and temporary folder."""
         definition = yaml.safe_load(workflow)
         self.runs += 1
         self.values |= {"github.run_id": str(self.runs), **(values or {})}
         outcomes = {}
         for name, job in definition["jobs"].items():
+            if name == cancelled_at:
+                break
             shards = job.get("strategy", {}).get("matrix", {}).get("shard", [None])
             for shard in shards:
                 self.values |= {"matrix.shard": str(shard), "strategy.job-total": str(len(shards))}

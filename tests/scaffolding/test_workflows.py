@@ -44,7 +44,7 @@ def test_a_nightly_then_a_pull_request_then_its_comment(tmp_path):
     (tmp_path / "jobs").mkdir()
     service = Service(tmp_path / "jobs", fork.path)
 
-    assert service.run(flows["nightly"], "main")["publish"][0] == 0
+    assert service.run(flows["nightly"], "main")["verdict"][0] == 0
     assert "One revision so far" in (service.artifacts["pages"] / "index.html").read_text()
     assert "benchmarks.json" in fork.git("ls-tree", "--name-only", "opperf-results")
     assert fork.compiles == 1
@@ -78,7 +78,7 @@ def test_a_nightly_then_a_pull_request_then_its_comment(tmp_path):
     assert "is not" in theirs["body"]
 
     fork.git("merge", "--quiet", "faster")
-    assert service.run(flows["nightly"], "main")["publish"][0] == 1
+    assert service.run(flows["nightly"], "main")["verdict"][0] == 1
     assert "1 open regression" in (service.artifacts["pages"] / "index.html").read_text()
     assert ".verdicts" in fork.git("ls-tree", "-r", "--name-only", "opperf-results")
     shutil.rmtree(tmp_path)

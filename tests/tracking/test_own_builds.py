@@ -28,6 +28,7 @@ from opperf_lib.tracking.judging import Judge
 from opperf_lib.workspace.workspace import Workspace
 from tests.conftest import ROOT, new_cache
 from tests.scaffolding.actions import Service
+from tests.scaffolding.forge import Forge
 from validation.commands import configure
 from validation.stand_ins.repository import commit_files
 from validation.stand_ins.wheels import small_wheel
@@ -94,12 +95,16 @@ def test_the_workflow_for_wheels_keeps_the_last_runs_wheel_to_judge_against(tmp_
     narrow(fork / "perf")
     commit_files(fork, "Track performance", {})
     workflow = (fork / ".github/workflows" / workflows.OF_WHEELS).read_text()
-    workflow = workflow.replace("opperf track", ONE_EXACT_METRIC)
+    workflow = workflow.replace("opperf track", ONE_EXACT_METRIC).replace("-11", "-2")
     service, statuses = Service(tmp_path, fork), []
-    for release in ("1.5.1", "1.9.1"):  # under one name, as many nightly builds are
-        service.artifacts["built"] = small_wheel(tmp_path / release, "mxnet-1.0", release)
-        statuses.append(service.run(workflow, "main", {"inputs.artifact": "built"})["publish"][0])
-    assert statuses == [0, 1]
+    with Forge({}).serving() as service.forge:
+        # The last wheel is a copy, so the finding is in that of the call that was cancelled.
+        for release, cancelled_at in (("1.5.1", None), ("1.9.1", "track"), ("1.5.1", None)):
+            service.artifacts["built"] = small_wheel(tmp_path / release, f"mxnet-{release}", release)
+            outcomes = service.run(workflow, "main", {"inputs.artifact": "built"}, cancelled_at)
+            statuses.append(outcomes["verdict"][0] if "verdict" in outcomes else None)
+    assert statuses == [0, None, 1]
+    assert (service.caches, list(service.forge.assets)) == ({}, [2, 3])  # a run for another tag could read no cache
     assert "1 open regression" in (service.artifacts["pages"] / "index.html").read_text()
 
 

@@ -43,6 +43,17 @@ class ApplicationCommits(History):
     def application_folder(self) -> Path:
         return (self.root / Path(self.location).expanduser()).resolve()
 
+    def path_of(self, file: Path) -> str | None:
+        found = file.parent.resolve() / file.name
+        if not found.is_relative_to(self.application_folder):
+            return None
+        path = found.relative_to(self.application_folder).as_posix()
+        return path if path in self._kept_by_git else None
+
+    @cached_property
+    def _kept_by_git(self) -> set[str]:
+        return set(self.repository.run("ls-files", "--recurse-submodules", "-z").split("\0"))
+
     def build(self, commit: str, name: str | None = None) -> Build:
         return self.build_for(None, commit, name)
 

@@ -66,6 +66,10 @@ class History(ABC):
         """A file in this folder belongs to the revisions, and each has its own version of it."""
         return None
 
+    def path_of(self, file: Path) -> str | None:
+        """The file's path in the repository, if it is one that git keeps in the `application_folder`."""
+        return None
+
     def on(self, mxnet: Build) -> Build:
         """What to measure for a build of MXNet that is not one of the revisions."""
         return mxnet

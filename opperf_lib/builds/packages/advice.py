@@ -7,6 +7,9 @@ from opperf_lib.builds.build import Build
 
 _NO_MODULE = re.compile(r"No module named '(\w+)'")
 _NO_LIBRARY = re.compile(r"([\w.+-]+): cannot open shared object file")
+_OF_NUMPY = re.compile(
+    r"module 'numpy|from 'numpy|'numpy\.|numpy\.(core|dtype size)|in (the )?NumPy [12]|requires numpy", re.I
+)
 # Modules whose package goes by another name.
 _PACKAGES = {
     "distutils": "setuptools",
@@ -32,7 +35,7 @@ def _advice(build: Build, why: str) -> str | None:
         return f'Add the package that holds it, as in --with {package}, or under "packages" in asv.conf.json.'
     if library := _NO_LIBRARY.search(why):
         return f"Install {library[1]} on this machine or, if a Python package holds it, add that with --with."
-    if "numpy" not in why.lower() and "np." not in why:
+    if not _OF_NUMPY.search(why):
         return None
     usual = f"numpy {environment.NUMPY}, on Python {environment.PYTHON}"
     if build.about_numpy:

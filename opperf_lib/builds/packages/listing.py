@@ -33,7 +33,7 @@ def read_words(words: Iterable[str], root: Path) -> Needs:
     needs = Needs()
     for word in map(str.strip, words):
         if is_list(word, root):
-            needs = needs.joined(read_file(root / os.path.expanduser(word)).without_mxnet)  # noqa: PTH111
+            needs = needs.joined(read_file(root / Path(word).expanduser()).without_mxnet)
             continue
         line = _requirement(word, root)
         if is_mxnet(name_of(line)):
@@ -45,7 +45,7 @@ def read_words(words: Iterable[str], root: Path) -> Needs:
 def is_list(word: str, root: Path) -> bool:
     if _ADDRESS.search(word) or word.endswith(_ARCHIVES):
         return False
-    return word.endswith(_LISTS) or os.path.isfile(root / word)  # noqa: PTH113 (the word may be too long for a path)
+    return word.endswith(_LISTS) or (root / word).is_file()
 
 
 def read_file(file: Path, project: Path | None = None, including: tuple[Path, ...] = ()) -> Needs:
@@ -120,12 +120,12 @@ def _requirement(word: str, root: Path) -> str:
         name = egg[1] if egg else _wheel_name(urlsplit(word).path.rpartition("/")[2])
         return f"{name} @ {word}" if name else word
     if "/" in word or word.startswith(".") or word.endswith(_ARCHIVES):
-        return _of_local(root / os.path.expanduser(word), word)  # noqa: PTH111
+        return _of_local(root / Path(word).expanduser(), word)
     raise BadInput(f'"{word[:80]}" is no requirement, wheel or requirements file. Write it like gluonnlp==0.10.0.')
 
 
 def _of_local(path: Path, word: str) -> str:
-    if not os.path.exists(path):  # noqa: PTH110
+    if not path.exists():
         raise BadInput(f"{word[:200]} does not exist.")
     digest = hashlib.sha256()
     if path.is_file():

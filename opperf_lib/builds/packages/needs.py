@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 FLAVOUR_PART = re.compile(r"cpu|gpu|(cu|cuda|rocm)\d*(mkl)?|(no)?(mkl|mkldnn|dnnl|onednn)|openblas|native|debug")
 CONTENT_MARK = "#sha256="  # ends the address of a local wheel or project
 
+_SECRET = re.compile(r"(?:(?<=http://)|(?<=https://))[^/\s]*@|(?<=://)[^/\s:]*:[^/\s]*@|\?[^\s#]*")
 _LOCAL_FOLDER = re.compile(rf"file://\S*/(?=[^/]+{CONTENT_MARK})")
 
 
@@ -88,12 +89,17 @@ def portable(line: str) -> str:
     return _LOCAL_FOLDER.sub("", line)
 
 
+def without_secrets(line: str) -> str:
+    """An address may hold a password or a token, before its host or in its query."""
+    return _SECRET.sub("", line)
+
+
 def label(line: str) -> str:
-    """A requirement as a report shows it. An address is left out, since it may hold a password."""
+    """A requirement as a report shows it."""
     address, is_local, content = portable(line).partition(CONTENT_MARK)
     if is_local:
         return f"{address.rpartition(' ')[2].rpartition('/')[2]} {content[:6]}"
-    return line.partition("?")[0].rpartition("/")[2] if "://" in line else line
+    return without_secrets(line).rpartition("/")[2] if "://" in line else line
 
 
 def _any_version(line: str) -> str:

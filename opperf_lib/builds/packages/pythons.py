@@ -7,7 +7,6 @@ import platform
 import re
 import shutil
 import subprocess
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +14,7 @@ import uv
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from opperf_lib.builds import cache, environment, tools
+from opperf_lib.builds import cache, environment
 from opperf_lib.errors import BadInput, BuildFailed, BuildPostponed
 from opperf_lib.system.distributions import distributions_in
 
@@ -60,16 +59,15 @@ class Interpreter:
 def python_in(path: Path) -> Path | None:
     """The path may be that of a Python, or of the virtual environment or installation that holds one."""
     places = (path / "bin" / "python", path / "bin" / "python3", *([path] if _NAME.fullmatch(path.name) else []))
-    return next((place.absolute() for place in places if os.path.isfile(place) and os.access(place, os.X_OK)), None)  # noqa: PTH113
+    return next((place.absolute() for place in places if place.is_file() and os.access(place, os.X_OK)), None)
 
 
 def settled(word: str, root: Path) -> str:
     """The word of `--python` as a version, or as an absolute path."""
     if version := _VERSION.fullmatch(word.strip()):
         return version[1]
-    if not os.path.lexists(root / os.path.expanduser(word)) and (program := shutil.which(word)):  # noqa: PTH111
-        return str(Path(program).absolute())
-    return str((root / os.path.expanduser(word)).absolute())  # noqa: PTH111
+    path = root / Path(word).expanduser()
+    return str((path if path.exists() else Path(shutil.which(word) or path)).absolute())
 
 
 def check(wanted: str) -> None:
@@ -104,14 +102,6 @@ def usable_in(supported: str) -> tuple[str, ...]:
     return tuple(minor for minor in usable if any(f"{minor}.{patch}" in allowed for patch in range(20)))
 
 
-def new_environment(python: str | Path, folder: Path) -> str | None:
-    """Makes an empty virtual environment, or returns what uv said against it."""
-    with tempfile.TemporaryDirectory() as scratch:
-        log_file = Path(scratch, "log")
-        command = [uv.find_uv_bin(), "venv", "--no-project", "--no-config", "--python", python, folder]
-        return None if tools.run_logged(command, log_file) else tools.log_tail(log_file, 3)
-
-
 def _bare(requests: list[str], name: str) -> Path:
     """An environment without packages, on the first of these Pythons that is here, or else on one that uv fetches."""
     if requests[0] == environment.PYTHON:
@@ -119,18 +109,13 @@ def _bare(requests: list[str], name: str) -> Path:
 
     def create(folder: Path) -> None:
         request = next(filter(None, map(_installed, requests)), requests[0])
-        if refusal := new_environment(request, folder):
+        if refusal := environment.make_empty(request, folder):
             raise BuildPostponed(
                 f"{name} needs Python {requests[0]}, which could not be found or fetched. "
                 f"Install it and put it on PATH, or name it with --python PATH.\n{refusal}"
             )
 
-    key = cache.digest(requests, platform.machine())
-    python = cache.entry("pythons", key, create) / "bin" / "python"
-    if not python.exists():  # the interpreter that it links to has been removed
-        (python.parents[1] / cache.MANIFEST).write_text("")
-        cache.entry("pythons", key, create)
-    return python
+    return environment.cached("pythons", cache.digest(requests, platform.machine()), create)
 
 
 def _installed(request: str) -> str | None:

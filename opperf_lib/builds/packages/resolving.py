@@ -15,8 +15,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from opperf_lib.builds import cache, environment, tools
-from opperf_lib.builds.packages import listing, pythons
-from opperf_lib.builds.packages.needs import Needs, applies, is_mxnet, label, name_of, parsed, portable
+from opperf_lib.builds.packages import listing
+from opperf_lib.builds.packages.needs import Needs, applies, is_mxnet, label, name_of, parsed, portable, without_secrets
 from opperf_lib.builds.packages.pins import Pins, Resolution
 from opperf_lib.builds.packages.pythons import Interpreter
 from opperf_lib.errors import BuildPostponed, CannotMeasure
@@ -65,7 +65,7 @@ def installed(base: Interpreter, needs: Needs, resolution: Resolution, name: str
 
     def install(folder: Path) -> None:
         cache.log.info("Installing %s for %s", some(map(label, wanted)), name)
-        if refusal := pythons.new_environment(base.path, folder):
+        if refusal := environment.make_empty(base.path, folder):
             raise CannotMeasure(f"could not make an environment for {name}.\n{refusal}")
         with tempfile.TemporaryDirectory() as scratch:
             listed = _write(Path(scratch, "wanted.txt"), [*needs.pip_options, *_with_copies(wanted, Path(scratch))])
@@ -75,7 +75,7 @@ def installed(base: Interpreter, needs: Needs, resolution: Resolution, name: str
         (folder / "lib" / f"python{base.minor}" / "site-packages" / "~base.pth").write_text(behind)
 
     key = cache.digest(base, base.path.resolve(), sorted(map(portable, wanted)))
-    return cache.entry("installations", key, install) / "bin" / "python"
+    return environment.cached("installations", key, install)
 
 
 def pip_refusal(python: Path, arguments: list[str | Path]) -> str | None:
@@ -175,8 +175,8 @@ def _lasting_address(chosen: dict[str, Any]) -> str | None:
     source = chosen["download_info"]
     if vcs := source.get("vcs_info"):
         within = f"#subdirectory={source['subdirectory']}" if "subdirectory" in source else ""
-        return f"{vcs['vcs']}+{source['url']}@{vcs['commit_id']}{within}"
-    return source["url"] if chosen["is_direct"] and not chosen["requested"] else None
+        return f"{vcs['vcs']}+{without_secrets(source['url'])}@{vcs['commit_id']}{within}"
+    return without_secrets(source["url"]) if chosen["is_direct"] and not chosen["requested"] else None
 
 
 def _against_the_usual_numpy(needs: Needs, chosen: Iterable[dict[str, Any]]) -> Iterator[str]:

@@ -5,14 +5,27 @@
 """
 
 import importlib
+import os
+from pathlib import Path
 from types import ModuleType
 
 from opperf_lib.catalog.case import Case
 from opperf_lib.catalog.kinds import KINDS
+from opperf_lib.errors import BadInput
+from opperf_lib.measure.gaps import Unsupported
+from opperf_lib.system.variables import CHECKOUT
 
 
 def of(case: Case) -> ModuleType:
     return _module(case.kind)
+
+
+def in_this_revision(case: Case) -> Case:
+    """An application's models and scripts are read from the revision that is measured."""
+    try:
+        return case.at(Path(checkout)) if (checkout := os.environ.get(CHECKOUT)) else case
+    except BadInput as error:
+        raise Unsupported(str(error).replace(f"{checkout}/", "")) from None
 
 
 def load_all() -> None:
