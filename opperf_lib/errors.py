@@ -2,6 +2,9 @@
 
 import difflib
 import errno
+import os
+import re
+import shutil
 from collections.abc import Iterable
 
 INTERRUPTED = 130  # an exit code
@@ -45,5 +48,9 @@ def suggestion(wrong: str, valid: Iterable[str]) -> str:
 def explain(error: OpperfError | OSError) -> str:
     if isinstance(error, OpperfError):
         return str(error)
+    if isinstance(error, shutil.Error) and isinstance(error.args[0], list):  # `copytree` keeps only each failure's text
+        _, target, why = error.args[0][0]
+        number = re.match(r"\[Errno (\d+)\]", why)
+        error = OSError(int(number[1]), os.strerror(int(number[1])), target) if number else OSError(why)
     advice = _ADVICE.get(error.errno or 0, "")
     return f"{f'{error.filename}: ' if error.filename else ''}{error.strerror or error}. {advice}".strip()

@@ -23,6 +23,7 @@ class AsvCommand:
     discovered: list[Any] | None = None  # asv's benchmarks, once it has looked
     users_benchmarks: Sequence[CodeCase] | None = None  # once opperf has looked
     by_pattern: bool = False  # --bench chose the benchmarks
+    judges: bool = False  # it is a check, so it reads all that `track` would
     published: Collection[Series] | None = None  # while asv's pages are made: the series that have a number
     after_result: Callable[[Any], None] = lambda _: None  # gets asv's results each time that a round is added
 

@@ -18,7 +18,7 @@ from opperf_lib.archive import note_files, results
 from opperf_lib.archive.results import Series
 from opperf_lib.asv_adapter import users_code
 from opperf_lib.asv_adapter.context import AsvCommand, Context
-from opperf_lib.asv_adapter.patches import running, storing  # noqa: F401 (importing applies them)
+from opperf_lib.asv_adapter.patches import running, showing, storing  # noqa: F401 (importing applies them)
 from opperf_lib.builds.git import Commit
 from opperf_lib.catalog import benchmark_files, code
 from opperf_lib.catalog.coverage import coverage

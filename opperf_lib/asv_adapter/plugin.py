@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import sys
 import traceback
 from dataclasses import replace
 from pathlib import Path
@@ -12,11 +13,21 @@ from asv.commands import Command
 from asv.console import log
 
 from opperf_lib.asv_adapter import publishing
-from opperf_lib.asv_adapter.patches import charts, continuous, existing, running, storing, tables  # noqa: F401
+from opperf_lib.asv_adapter.patches import (  # noqa: F401
+    charts,
+    continuous,
+    existing,
+    following,
+    github_pages,
+    running,
+    showing,
+    storing,
+    tables,
+)
 from opperf_lib.asv_adapter.patches.wrapping import wrap
 from opperf_lib.asv_adapter.session import session
 from opperf_lib.builds.packages import pythons
-from opperf_lib.errors import OpperfError, explain
+from opperf_lib.errors import INTERRUPTED, OpperfError, explain
 from opperf_lib.runner.machine import this_machine
 from opperf_lib.workspace import asv_environment, config
 from opperf_lib.workspace.workspace import Workspace
@@ -69,6 +80,11 @@ def _in_workspace(run: Any, conf: Any, args: Any) -> Any:
         variants = [workspace] if follows_one and not args.env_spec else []
         with session(workspace, conf, measures=measures, keeps_results=keeps_results, variants=variants):
             return run(conf, args)
+    except (KeyboardInterrupt, util.UserError) as error:
+        if not isinstance(error.__context__ if isinstance(error, util.UserError) else error, KeyboardInterrupt):
+            raise
+        log.error("Interrupted.")
+        sys.exit(INTERRUPTED)
     except (OpperfError, OSError) as error:
         raise util.UserError(explain(error)) from None
     except util.ProcessError as error:

@@ -8,6 +8,7 @@ from opperf_lib.archive.results import Series, is_ours, series_of
 from opperf_lib.asv_adapter.context import Context
 from opperf_lib.catalog import code
 from opperf_lib.catalog.case import Case, Suite
+from opperf_lib.records import TRACKED_METRICS, USUAL_METRICS
 from opperf_lib.workspace.workspace import Workspace
 
 _LARGE_TIMEOUT = 1200.0
@@ -77,4 +78,5 @@ def _prefer(benchmarks: Any, is_preferred: Callable[[Series], bool]) -> None:
 
 
 def _is_usual(series: Series, case: Case) -> bool:
-    return series.metric.meter.is_usual or series.metric in case.extra_metrics
+    usual = TRACKED_METRICS if Context.current.command.judges else USUAL_METRICS
+    return series.metric in usual or series.metric in case.extra_metrics

@@ -158,12 +158,14 @@ def users_cases(
 
 def as_pattern(typed: str) -> str:
     """A benchmark's name holds brackets, so `--bench` finds it both as it stands and as a regular expression."""
-    try:
-        re.compile(typed)
-    except re.error as error:
-        raise BadInput(f'--bench "{typed}" is not a regular expression: {error}.') from None
     name = re.fullmatch(r"(\^?)([\w.]+\(.*\))(\$?)", typed)
-    return f"{typed}|{name[1]}{re.escape(name[2])}{name[3]}" if name else typed
+    as_it_stands = [f"{name[1]}{re.escape(name[2])}{name[3]}"] if name else []
+    try:
+        return "|".join([re.compile(typed).pattern, *as_it_stands])
+    except re.error as error:
+        if not name:
+            raise BadInput(f'--bench "{typed}" is not a regular expression: {error}.') from None
+        return as_it_stands[0]
 
 
 def matching(cases: Sequence[CodeCase], patterns: Iterable[str]) -> list[CodeCase]:

@@ -44,6 +44,7 @@ def _continuous(_: Any, conf: Any, branch: str | None, base: str | None, **optio
     table = {key: options.pop(key) for key in ("factor", "split", "only_changed", "sort", "use_stats")}
     # Interleaving would import each build five times, to steady numbers that no longer decide.
     options["interleave_rounds"] = bool(options["interleave_rounds"])
+    Context.current.command.judges = True
     ran: dict[str, Any] = {}
     status = Run.run(conf, range_spec=[after, before], _returns=ran, **options)
     if "benchmarks" not in ran or any({before, after} - one.context.checked for one in ran["environments"]):

@@ -26,8 +26,7 @@ def _check_its_mxnet(_: Any, environment: Any) -> None:
         with WorkerPool(build, Conditions()) as pool:
             pool.wait_for_import()
     except BuildFailed as error:
-        advice = "Install MXNet there, or leave out --python and -E to measure the workspace's own builds."
-        raise CannotMeasure(f"{error}. {advice}") from None
+        raise CannotMeasure(f"{error}\nWithout --python=same or -E, asv measures the workspace's own builds.") from None
     environment.build = build
 
 

@@ -1,4 +1,4 @@
-"""Changes which benchmarks asv runs, on what machine, and how it starts and shows them."""
+"""Changes which benchmarks asv runs, on what machine, and how it starts them."""
 
 import functools
 import math
@@ -51,7 +51,7 @@ def _discover_and_select(
         ours = discover(conf, repo, environments, commits, check=check)._all_benchmarks.values()
         users = users_code.as_asv_lists(_users_benchmarks(environments, commits))
         command.discovered = list({one["name"]: one for one in (*filter(_has_a_metric, ours), *users)}.values())
-    chosen = Benchmarks(conf, command.discovered, regex=as_patterns(regex))
+    chosen = Benchmarks(conf, command.discovered, regex=regex)
     own = selecting.cases_by_label({one["name"]: one for one in command.discovered})
     identities.record_versions(Path(conf.results_dir), (case for case in own.values() if case.own_benchmark))
     chosen.save()  # `asv find` would not
@@ -60,8 +60,11 @@ def _discover_and_select(
     return chosen
 
 
-def as_patterns(typed: str | list[str] | None) -> list[str]:
-    return [code.as_pattern(one) for one in ([typed] if isinstance(typed, str) else typed or [])]
+@wrap(Benchmarks, "__init__")
+def _take_a_name_as_it_stands(make: Any, chosen: Any, conf: Any, benchmarks: Any, regex: Any = None) -> None:
+    """asv would read the brackets around a benchmark's parameters as a group, and find nothing."""
+    patterns = [regex] if isinstance(regex, str) else regex or []
+    make(chosen, conf, benchmarks, regex=[code.as_pattern(pattern) for pattern in patterns])
 
 
 def _users_benchmarks(environments: Any, commits: list[str | None]) -> Sequence[code.CodeCase]:
@@ -107,6 +110,14 @@ def _fork_where_it_is_sound(get: Any, environment: Any, folder: str, launch_meth
     )
 
 
+@wrap(runner.ForkServer, "close")
+def _let_the_keeper_finish(close: Any, server: Any) -> None:
+    """asv would kill the keeper with the server, before it has ended what the last benchmark left running."""
+    server.server_proc.terminate()
+    server.server_proc.wait()
+    close(server)
+
+
 @wrap(runner, "_run_benchmark_single_param")
 def _keep_the_deadline(run: Any, benchmark: Any, *args: Any, **kwargs: Any) -> Any:
     """What the deadline cuts short must not be stored as a failure."""
@@ -122,21 +133,3 @@ def _answer_for_a_stand_in(run: Any, benchmark: Any, *args: Any, **kwargs: Any) 
         return run(benchmark, *args, **kwargs)
     failure = runner.fail_benchmark(benchmark, f"{REASON_MARK}{gap['code']}: {gap['reason']}")
     return failure if gap["status"] == Status.FAILED else failure._replace(result=[math.nan], errcode=0)
-
-
-@wrap(runner, "format_benchmark_result")
-def _show_only_measured(show: Any, stored: Any, benchmark: Any) -> Any:
-    """The table of a run would have a row of n/a for every case that was not chosen."""
-    if not is_ours(benchmark["name"], benchmark["params"]):
-        return show(stored, benchmark)
-    listed = series_of(benchmark["name"], benchmark["params"])
-    values = stored.get_result_value(benchmark["name"], benchmark["params"])
-    shown = {
-        repr(series.case)
-        for series, value in zip(listed, values, strict=True)
-        if value is None or not math.isnan(value)
-    }
-    cases, *other_axes = benchmark["params"]
-    if not shown:
-        return "skipped", None
-    return show(stored, benchmark | {"params": [[case for case in cases if case in shown], *other_axes]})

@@ -23,10 +23,17 @@ from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.verdicts import Verdict
 
 _UNPAIRED = " [unpaired]"
-_RATIO, _NAME = 3, 4  # columns of asv's table
+_BEFORE, _AFTER, _RATIO, _NAME = 1, 2, 3, 4  # columns of asv's table
 _tabulate = compare_command.tabulate.tabulate
 
 Paired = dict[tuple[str, Series], Result]  # by the name of the environment too
+
+
+@dataclass(frozen=True)
+class _Turned:
+    """The samples of an unpaired row in which higher is better."""
+
+    samples: Any
 
 
 @dataclass
@@ -38,6 +45,7 @@ class _Table:
     paired: Paired
     environments: Collection[str] | None
     only: Collection[tuple[str, Series]] | None
+    turned: Collection[str] = ()  # the benchmarks in which higher is better
     unpaired: set[object] = field(default_factory=set)
 
     def rows(self, commit: str, side: str) -> Iterator[tuple[Any, ...]]:
@@ -62,6 +70,7 @@ class _Table:
                 continue
             else:
                 self.unpaired.add((name, combination))
+                samples = _Turned(samples) if name in self.turned else samples
             one_row = [[part] for part in combination]
             yield (
                 name,
@@ -89,6 +98,7 @@ def _value_of(result: Result, side: str) -> float | None:
 def _print_with_verdicts(show: Any, conf: Any, before: str, after: str, *, machine: str, **options: Any) -> Any:
     repo, only, order = get_repo(conf), options.pop("only", None), options.pop("sort")
     table = _Table(conf, machine, _stored_verdicts(conf, machine, before, after), options.pop("env_names", None), only)
+    table.turned = {one.benchmark for one in Context.current.workspace.listed_benchmarks() if one.higher_is_better}
     names = options.pop("commit_names", None) or {one: repo.get_name_from_hash(one) for one in (before, after)}
     compare_command.tabulate = SimpleNamespace(tabulate=lambda rows, **how: _tabulate(_sorted(rows, order), **how))
     sides = {"resultset_1": table.rows(before, "base"), "resultset_2": table.rows(after, "head")}
@@ -124,10 +134,17 @@ def _reversed(result: Result) -> Result:
 
 
 @wrap(compare_command, "_is_result_better")
-def _is_better_by_verdict(is_better: Any, one: float, other: float, ours: Any, *args: Any, **kwargs: Any) -> bool:
+def _is_better_by_verdict(
+    is_better: Any, one: float, other: float, ours: Any, theirs: Any, *args: Any, **kwargs: Any
+) -> bool:
     if ours and isinstance(result := ours[1], Result):
-        return result.verdict in (Verdict.WORSE, Verdict.BETTER) and not result.accepted and one < other
-    return bool(is_better(one, other, ours, *args, **kwargs))
+        is_ahead = one < other if result.higher_is_worse else one > other
+        return result.verdict in (Verdict.WORSE, Verdict.BETTER) and not result.accepted and is_ahead
+    if ours and isinstance(ours[1], _Turned):
+        one, other, ours, theirs = other, one, (theirs[0], theirs[1].samples), (ours[0], ours[1].samples)
+    if other < 0:  # asv divides by the factor, which would put a negative number ahead of itself
+        one, other = -other, -one
+    return bool(is_better(one, other, ours, theirs, *args, **kwargs))
 
 
 @wrap(compare_command, "unroll_result")
@@ -137,7 +154,10 @@ def _name_the_unpaired(unroll: Any, *args: Any) -> Iterator[tuple[Any, ...]]:
 
 
 def _sorted(rows: list[list[str]], order: str) -> list[list[str]]:
-    """asv sorts ratios as text, and names by the wrong column."""
+    """asv sorts ratios as text, and names by the wrong column. It also gives a ratio to numbers that have none."""
+    for row in rows:
+        if row[_BEFORE].startswith("-") or row[_AFTER].startswith("-"):
+            row[_RATIO] = "n/a"
     if order == "ratio":
         return sorted(
             rows, key=lambda row: math.inf if row[_RATIO] == "n/a" else float(row[_RATIO].lstrip("~")), reverse=True
