@@ -21,7 +21,7 @@ def main() -> None:
         if is_asvs:
             with contextlib.suppress(Exception):  # asv will meet the same error, and report it
                 quick_import.import_mxnet()
-            importlib.import_module("opperf_lib.measure.asv_script").prepare(*sys.argv[1:3])
+            importlib.import_module("opperf_lib.measure.users_code.asv_script").prepare(*sys.argv[1:3])
         runpy.run_path(target, run_name="__main__")
     else:
         runpy.run_module(target, run_name="__main__")

@@ -17,7 +17,6 @@ from opperf_lib.measure import (
     code_pages,
     graph,
     heap,
-    idle_cost,
     kinds,
     memory,
     metering,
@@ -31,6 +30,7 @@ from opperf_lib.measure import (
 from opperf_lib.measure.answering import Answering
 from opperf_lib.measure.gaps import Unsupported, gap_of
 from opperf_lib.measure.long_run import Run
+from opperf_lib.measure.users_code import idle_cost
 from opperf_lib.measure.workload import NOTHING_TO_TIME, Pass, Workload
 from opperf_lib.protocol import answers, calls, messages, whole_runs
 from opperf_lib.records import Conditions, NoResult, Status

@@ -17,8 +17,9 @@ import mxnet as mx
 
 from opperf_lib.catalog import benchmark_files, code
 from opperf_lib.catalog.code import CodeCase
-from opperf_lib.measure import idle_cost, registry, returned
+from opperf_lib.measure import registry
 from opperf_lib.measure.gaps import KnownGap, Unsupported
+from opperf_lib.measure.users_code import idle_cost, returned
 from opperf_lib.measure.workload import NOTHING_TO_TIME, Pass, Workload
 from opperf_lib.records import Conditions, Metric, NoResult, Reason, Status
 from opperf_lib.system import files
@@ -27,7 +28,7 @@ try:
     from asv_runner import discovery
     from asv_runner.benchmarks.mark import SkipNotImplemented
 
-    from opperf_lib.measure import asv_discovery
+    from opperf_lib.measure.users_code import asv_discovery
 except ImportError:  # an interpreter of the user's own can still measure every other kind
     discovery = None
 

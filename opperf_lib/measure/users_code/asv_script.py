@@ -10,7 +10,8 @@ from types import SimpleNamespace
 from asv_runner import server
 
 from opperf_lib.catalog.code import OUR_MODULE
-from opperf_lib.measure import asv_discovery, heap
+from opperf_lib.measure import heap
+from opperf_lib.measure.users_code import asv_discovery
 from opperf_lib.system import process_tree
 
 
