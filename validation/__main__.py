@@ -24,6 +24,7 @@ from validation import (
     speed,
     spreading,
     standing,
+    sweeping,
     through_asv,
 )
 
@@ -74,6 +75,13 @@ BENCHMARKS = {
     "now_at_once": standing.planted_at_once,
     "now_run_by_run": standing.planted_run_by_run,
     "now_on_releases": standing.against_fresh_comparisons,
+    "sweep_regions": sweeping.known_regions,
+    "sweep_rate": sweeping.forward_rate,
+    "sweep_draws": sweeping.valid_draws,
+    "sweep_planted": sweeping.planted,
+    "sweep_itself": sweeping.against_a_copy,
+    "sweep_core": sweeping.core_on_each_step,
+    "sweep_all": sweeping.all_on_the_last_step,
     "kills": killing.at_random_moments,
 }
 

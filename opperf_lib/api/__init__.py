@@ -8,7 +8,7 @@ import logging
 from opperf_lib.api.of_workspace import track
 from opperf_lib.api.one_build import coverage, list_cases, run
 from opperf_lib.api.reports import CheckFailed, NothingMeasured, check, load, merge, save
-from opperf_lib.api.two_builds import bisect, build_both, compare, explain
+from opperf_lib.api.two_builds import bisect, build_both, compare, explain, sweep
 from opperf_lib.archive.track_report import TrackReport
 from opperf_lib.bisecting.bisection import Bisection
 from opperf_lib.compare.comparison import Comparison, Explained, Result
@@ -21,6 +21,7 @@ from opperf_lib.report import notebook
 from opperf_lib.report.kinds import STORED
 from opperf_lib.report.of_build import CaseList, CoverageReport
 from opperf_lib.runner.run import Reading, RunReport
+from opperf_lib.sweeping.sweep import Region, Sweep
 
 __all__ = [
     "BadInput",
@@ -35,9 +36,11 @@ __all__ = [
     "OpperfError",
     "Profiled",
     "Reading",
+    "Region",
     "Result",
     "RunReport",
     "Status",
+    "Sweep",
     "TrackReport",
     "Verdict",
     "bisect",
@@ -51,6 +54,7 @@ __all__ = [
     "merge",
     "run",
     "save",
+    "sweep",
     "track",
 ]  # fmt: skip
 

@@ -79,6 +79,7 @@ class OfCases(TypedDict, total=False):
     category: Annotated[Words, Option("Only this category.", "GLOB", repeats=True)]
     op: Annotated[Words, Option("Only this operator, or with a slash this case.", "GLOB", repeats=True)]
     cases: Annotated[File | Iterable[File], Option("Your own cases, in TOML.", "FILE", repeats=True, parse=Path)]
+    call: Annotated[Words, Option("One such case, on one line, as a sweep prints it.", "TOML", repeats=True)]
     model: Annotated[
         File | Iterable[File] | None,
         Option("An exported NET-symbol.json, whole and by layer.", "FILE", repeats=True, parse=Path),

@@ -12,12 +12,13 @@ from opperf_lib.compare import gate
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.errors import BadInput, CannotMeasure
 from opperf_lib.records import Status
-from opperf_lib.report import markdown, of_comparison, output
+from opperf_lib.report import markdown, output
 from opperf_lib.report.kinds import Report, read_report
 from opperf_lib.report.progress import shown
 from opperf_lib.runner.plan import Progress, ignore_progress
 from opperf_lib.runner.run import RunReport
 from opperf_lib.spreading import merging
+from opperf_lib.sweeping.sweep import Sweep
 
 
 class NothingMeasured(CannotMeasure):
@@ -68,8 +69,10 @@ def check(report: Comparison | TrackReport, *, fail_on: Words = ()) -> None:
     comparisons = report.comparisons if isinstance(report, TrackReport) else (report,)
     failing = [one for one in comparisons if gate.failures(one, words(fail_on))]
     if failing:
-        text = "\n".join(markdown.render(of_comparison.describe(one)) for one in failing)
+        text = "\n".join(markdown.render(output.describe(one)) for one in failing)
         raise CheckFailed(text, [result for one in failing for result in gate.failures(one, words(fail_on))])
+    if isinstance(report, Sweep) and report.is_cut_short and not report.shard:
+        raise NothingMeasured("the time ended before the sweep's suspects were judged. Give it more.", report)
     if isinstance(report, TrackReport) and report.unjudged:
         raise NothingMeasured(report.unjudged, report)
     require_a_number(report)
@@ -94,6 +97,8 @@ def finish(report: Report, options: Mapping[str, Any]) -> None:
 def require_a_number(report: Report) -> None:
     if isinstance(report, Comparison) and gate.judged_nothing(report):
         raise NothingMeasured("no case ran on either build.", report)
+    if isinstance(report, Sweep) and report.operators and not (report.draws or report.results or report.shard):
+        raise NothingMeasured("no draw ran on both sides.", report)
     statuses = {reading.status for reading in report.results} if isinstance(report, RunReport) else set()
     if statuses == {Status.SKIPPED} and isinstance(report, RunReport) and not report.shard:
         raise NothingMeasured("every case was skipped.", report)

@@ -150,7 +150,7 @@ class UserRequest:
     @property
     def _brings_cases(self) -> bool:
         """They take the place of a suite, unless one is named too."""
-        return any(self.given.get(key) for key in ("cases", "script", "bench", *own_models.KEYWORDS))
+        return any(self.given.get(key) for key in ("cases", "call", "script", "bench", *own_models.KEYWORDS))
 
     @property
     def own_labels(self) -> list[str]:
@@ -180,7 +180,7 @@ class UserRequest:
         metrics, categories, operators = self._metrics(), words(self.given.get("category")), words(self.given.get("op"))
         suite, own, notes = (
             self._suite(),
-            read_cases(map(Path, words(self.given.get("cases")))),
+            read_cases(map(Path, words(self.given.get("cases"))), words(self.given.get("call"))),
             self._notes_on_variables(),
         )
         models = OwnModels(self.given).cases() if OwnModels(self.given) else []
@@ -335,6 +335,7 @@ class UserRequest:
             ("--timeout", self.timeout != DEFAULT_TIMEOUT and f"{self.timeout:g}s"),
             ("--suite", self._suite() if self._brings_cases or self._suite() is Suite.LARGE else None),
             *(("--cases", path) for path in words(self.given.get("cases"))),
+            *(("--call", text) for text in words(self.given.get("call"))),
             ("--least-agreement", self.given.get("least_agreement")),
             *(("--script", file) for file in words(self.given.get("script"))),
             *(("--bench", pattern) for pattern in words(self.given.get("bench"))),

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Annotated, Any, Unpack, cast
 
 from opperf_lib.affected.choosing import affected_between
-from opperf_lib.api.keywords import Cluster, Comparing, File, Judging, Measuring, Option, check_keywords
+from opperf_lib.api import sweeps
+from opperf_lib.api.keywords import Cluster, Comparing, File, Judging, Measuring, Option, check_keywords, duration
 from opperf_lib.api.one_build import profile
 from opperf_lib.api.reports import check_cluster, finish, working
 from opperf_lib.api.request import UserRequest
@@ -21,17 +22,23 @@ from opperf_lib.explain import explaining
 from opperf_lib.explain.both import Both
 from opperf_lib.explain.explaining import MOST_EXPLAINED, Explainer
 from opperf_lib.explain.one_build import Profiled
+from opperf_lib.records import PASS_TIMES
 from opperf_lib.runner.plan import Plan, Progress
 from opperf_lib.spreading import cluster as dask_cluster
 from opperf_lib.spreading.jobs import CompareJob
+from opperf_lib.sweeping import sweeper
+from opperf_lib.sweeping.sweep import Sweep
+
+Affected = Annotated[bool, Option("Only the operators that the diff touches.")]
 
 
 def compare(
     base: File,
     head: File | None = None,
     *,
-    affected: Annotated[bool, Option("Only the operators that the diff touches.")] = False,
+    affected: Affected = False,
     explain: Annotated[bool, Option("Also say why, for the worst few regressions.")] = False,
+    sweep: Annotated[bool, Option("Also sweep the operators, for sweep_seconds or else a minute.")] = False,
     cluster: Cluster = None,
     **options: Unpack[Comparing],
 ) -> Comparison:
@@ -41,12 +48,44 @@ def compare(
         request = UserRequest(options, Comparing, affected=affected)
         job, plan = _comparison_to_make(request, base, head)
         least = _least_agreement(request, plan)
+        seconds = request.settings.sweep_seconds or sweeper.SECONDS
+        sweeping = sweeps.job_for(request, job, plan, seconds, seed=0) if sweep else None
         report = dask_cluster.measure(cluster, job, plan, progress) if cluster else job(plan, progress)
         assert isinstance(report, Comparison)
+        if sweeping:
+            swept = sweeps.carry_out(sweeping, plan, cluster, progress)
+            report, plan = swept.after(report), replace(plan, chosen=(*plan.cases, *swept.calls), shard=None)
         report = accept.apply(report, request.acceptances, request.own_labels)
         report = report if least is None else report.with_least_agreement(least)
         if worst := explaining.regressions(report)[: MOST_EXPLAINED if explain else 0]:
             report = _explainer(job, plan, progress).explained(report, worst)
+    finish(report, options)
+    return report
+
+
+def sweep(
+    base: File,
+    head: File | None = None,
+    *,
+    max_time: Annotated[
+        float | str | None,
+        Option("How long it takes in all, once the builds are there; default 60s.", "DURATION", parse=duration),
+    ] = None,
+    seed: Annotated[int, Option("Another number gives other draws; default 0.", "N", parse=int)] = 0,
+    affected: Affected = False,
+    cluster: Cluster = None,
+    **options: Unpack[Comparing],
+) -> Sweep:
+    """Search the chosen operators for calls on which `head` differs from `base`, and say where those lie."""
+    check_cluster(cluster, options)
+    if options.get("least_agreement") is not None:
+        raise BadInput("--least-agreement is for `opperf compare`: a sweep holds no draw to it.")
+    with working(options, Sweep) as progress:
+        request = UserRequest(options, Comparing, usual_metrics=PASS_TIMES, affected=affected)
+        seconds = sweeper.SECONDS if max_time is None else duration(max_time)
+        sides, plan = _comparison_to_make(request, base, head)
+        swept = sweeps.carry_out(sweeps.job_for(request, sides, plan, seconds, seed), plan, cluster, progress)
+        report = cast(Sweep, accept.apply(swept, request.acceptances, request.own_labels))
     finish(report, options)
     return report
 

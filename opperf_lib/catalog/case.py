@@ -129,6 +129,7 @@ class Case:
     origin: str | None = None  # where a user defined it, for error messages
     kind: str = OPERATOR  # which of `KINDS` makes a workload of it
     check_outputs: bool = True  # false where some of their values are undefined, as those of `np.empty` are
+    grid: tuple[tuple[str, Any], ...] = field(default=(), compare=False, kw_only=True)  # its point, in a user's sweep
 
     def __hash__(self) -> int:
         return hash(self.label)

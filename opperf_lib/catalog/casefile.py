@@ -12,7 +12,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta
 
-from opperf_lib.catalog import arguments, shapes
+from opperf_lib.catalog import arguments, grids, shapes
 from opperf_lib.catalog import case as model
 from opperf_lib.catalog.case import Case, Domain, Layout, Shape, Tensor
 from opperf_lib.catalog.kinds import KINDS, OPERATOR
@@ -78,6 +78,7 @@ class _CaseEntry(msgspec.Struct):
     backward: _Flag = None
     train: _Flag = None
     check_outputs: _Flag = None
+    sweep: Any = None  # `grids` takes it out; it is here to be offered for a misspelling
     out: Annotated[str | list[str], Meta(description='a list of inputs, as in ["weight"]')] = []
     calls: Annotated[Annotated[int, Meta(gt=0, le=2**63 - 1)] | None, Meta(description="a whole number above 0")] = None
 
@@ -85,9 +86,13 @@ class _CaseEntry(msgspec.Struct):
 _Entry = TypeVar("_Entry", bound=msgspec.Struct)
 
 
-def read_cases(paths: Iterable[Path]) -> list[Case]:
+def read_cases(paths: Iterable[Path], calls: Iterable[str] = ()) -> list[Case]:
+    """Each of `calls` is one case as a TOML table on one line, as `--call` takes it."""
+    texts = [(files.read_text(path, MOST_BYTES), str(path)) for path in paths]
+    tables = (call if call.startswith("{") else f"{{ {call} }}" for call in map(str.strip, calls))
+    texts += [(f"case = [{table}]", "--call") for table in tables]
     cases: dict[str, Case] = {}
-    for case in (case for path in paths for case in _read_file(path)):
+    for case in (case for text, source in texts for case in _read(text, source)):
         if case.label in cases and case.label == content_label(case):
             case = _told_apart(case, cases[case.label])
         earlier = cases.setdefault(case.label, case)
@@ -103,9 +108,8 @@ def _told_apart(later: Case, earlier: Case) -> Case:
     return later if digest == content_digest(earlier) else replace(later, label=f"{later.label}@{digest}")
 
 
-def _read_file(path: Path) -> list[Case]:
-    text = files.read_text(path, MOST_BYTES)
-    where = str(path)
+def _read(text: str, source: str) -> list[Case]:
+    where = source
     try:
         entries = _table(tomllib.loads(text), "the file", ["case"]).get("case")
         if not isinstance(entries, list) or not entries:
@@ -114,8 +118,11 @@ def _read_file(path: Path) -> list[Case]:
             raise BadInput(f"more than the limit of {MOST_CASES:,} cases.")
         cases = []
         for number, entry in enumerate(entries, 1):
-            where = f"{path}, case {number}"
-            cases.append(replace(_case(entry), origin=where))
+            where = f"{source}, case {number}"
+            for filled, point in grids.expanded(entry):
+                cases.append(replace(_case(filled), origin=where, grid=tuple(point.items())))
+                if len(cases) > MOST_CASES:
+                    raise BadInput(f"with its sweeps, the file has more than the limit of {MOST_CASES:,} cases.")
     except RecursionError:
         raise BadInput(f"{where}: nested too deeply.") from None
     except (ValueError, OverflowError) as error:

@@ -21,6 +21,7 @@ _MODULES = {
     "coverage": "one_build",
     "run": "one_build",
     "compare": "two_builds",
+    "sweep": "sweep",
     "explain": "explain",
     "track": "workspace",
     "bisect": "two_builds",

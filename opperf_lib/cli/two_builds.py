@@ -28,7 +28,7 @@ def compare_command(base: str, head: str | None, fail_on: Collection[str], build
     """
     destination = Destination.take_from(given, fail_on)
     if build_only:
-        del given["cluster"], given["explain"]
+        del given["cluster"], given["explain"], given["sweep"]
         api.build_both(base, head, progress=True, **given)
         return 0
     report = destination.deliver_from(lambda: api.compare(base, head, progress=True, **given))

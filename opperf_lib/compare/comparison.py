@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Self
 
+from opperf_lib.catalog.case import Case
 from opperf_lib.catalog.kinds import OPERATOR
 from opperf_lib.catalog.model import names_a_model
 from opperf_lib.compare.agreement import Agreement
@@ -181,6 +182,10 @@ class Comparison(ReportHeader):
             for one in self.results
         )
         return replace(self, results=tuple(results))
+
+    def drawn(self, label: str) -> Case | None:
+        """The case with this label, if it was made up for this report, so that no option can choose it."""
+        return None
 
     def count(self, verdict: Verdict) -> int:
         return sum(result.verdict is verdict for result in self.results)

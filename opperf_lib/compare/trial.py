@@ -47,10 +47,12 @@ def compare(
     head_conditions: Conditions | None = None,
     earlier: Sequence[Result] = (),
     least_timings: int = 0,
+    on_round: Callable[[Sequence[Result]], None] | None = None,
 ) -> Comparison:
     """`conditions` are the base's, and the head's too unless it has its own.
 
     The pairs of `earlier` results count. `least_timings` is how many shared the error rate of their report.
+    `on_round` gets the typical calls' results after each round of pairs, for a caller whose time may run out.
     """
     sides = conditions, head_conditions or conditions
     timings = max(plan.timings_in_all_shards, least_timings)
@@ -89,6 +91,8 @@ def compare(
             undecided, used = _undecided(undecided), used + len(pairs)
             if had == 0:
                 _tell_of_slow_pairs(undecided, len(pairs))
+            if on_round:
+                on_round(without_false_praise([evidence.result() for evidence in typical]))
     found = {(one.case, one.metric): one.result() for one in (*typical, *(long_runs or ()))}
     for one in typical:
         if leader := one.metric.leader:

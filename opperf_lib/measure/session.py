@@ -23,6 +23,7 @@ from opperf_lib.measure import (
     outputs,
     placement,
     registry,
+    screening,
     steady,
     timing,
     varying,
@@ -89,6 +90,11 @@ class Responder:
                 return is_wide
             case messages.Read(case, conditions, metrics):
                 return metering.read(self.subject(case, conditions), metrics)
+            case messages.Screen(case, conditions):
+                if self.workload:
+                    self.unbind()
+                seen, self.timed, self.inspected = screening.screen(request, lambda: self.bind(case, conditions))
+                return seen
             case messages.CopyCode():
                 code_pages.copy_those_in_use()
                 return None

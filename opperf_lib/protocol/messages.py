@@ -105,6 +105,24 @@ class Warm(Request[float]):
 
 
 @dataclass(frozen=True)
+class Screened:
+    seconds: float = 0.0  # the best of a few calls
+    outputs: tuple[tuple[Shape, str, int], ...] = ()  # the shape, type and checksum of each
+    is_finite: bool = True
+    refusal: NoResult | None = None
+
+
+@dataclass(frozen=True)
+class Screen(Request[Screened]):
+    """As `Warm` and `InspectOutputs` in one, at the least cost, in place of whatever was bound."""
+
+    case: Case
+    conditions: Conditions
+    backward: bool
+    on_dirty_memory: bool = False
+
+
+@dataclass(frozen=True)
 class TimeBlock(Request[float]):
     """The time of one call or, with `drop_first`, the typical time over about this many seconds of calls."""
 

@@ -21,6 +21,11 @@ def render(cases: Iterable[Case], notes: Iterable[str] = ()) -> str:
     )
 
 
+def on_one_line(case: Case) -> str:
+    """A case as `--call` takes it. It is one whose label follows from its content."""
+    return ", ".join(line for line in _entry(case).splitlines() if not line.startswith("label = "))
+
+
 def _entry(case: Case) -> str:
     fields = {
         "operator": case.operator,

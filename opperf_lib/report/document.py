@@ -13,12 +13,25 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Plot:
+    """Ratios against a quantity. Every place runs from 0 to 1."""
+
+    quantity: str
+    inside: Sequence[tuple[float, float]]
+    outside: Sequence[tuple[float, float]]
+    across: Sequence[tuple[float, str]]  # each mark of the axis, with its text
+    up: Sequence[tuple[float, str]]
+    level: float  # where the ratio is 1
+
+
+@dataclass(frozen=True)
 class Section:
     title: str = ""
     tone: str = ""  # a verdict, for colour; the title always says the same in words
     lines: Sequence[str] = ()
     table: Table | None = None
     command: str = ""
+    plots: Sequence[Plot] = ()  # only a page shows them
 
 
 @dataclass(frozen=True)

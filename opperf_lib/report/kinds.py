@@ -10,11 +10,12 @@ from opperf_lib.errors import BadInput
 from opperf_lib.explain.one_build import Profiled
 from opperf_lib.report.of_build import CaseList, CoverageReport
 from opperf_lib.runner.run import RunReport
+from opperf_lib.sweeping.sweep import Sweep
 
 Report = Comparison | RunReport | CoverageReport | CaseList | TrackReport
 
 STORED: dict[str, type[Report]] = {
-    kind.kind: kind for kind in (RunReport, Profiled, Comparison, Explained, Bisection, TrackReport)
+    kind.kind: kind for kind in (RunReport, Profiled, Comparison, Explained, Bisection, Sweep, TrackReport)
 }
 
 

@@ -19,6 +19,7 @@ from opperf_lib.report import (
     of_comparison,
     of_explanation,
     of_profile,
+    of_sweep,
     of_tracking,
     phrases,
     spreadsheet,
@@ -28,6 +29,7 @@ from opperf_lib.report.kinds import Report
 from opperf_lib.report.of_build import CaseList, CoverageReport
 from opperf_lib.report.site import pages
 from opperf_lib.runner.run import RunReport
+from opperf_lib.sweeping.sweep import Sweep
 from opperf_lib.system import files
 
 FORMATS = ("json", "md", "csv", "html")
@@ -46,6 +48,8 @@ def check_destination(path: Path, formats: Sequence[str]) -> None:
 def formats_of(kind: type[Report]) -> tuple[str, ...]:
     if issubclass(kind, CaseList):
         return (*FORMATS, "toml")
+    if issubclass(kind, Sweep):
+        return (*FORMATS, JUNIT, "toml")
     return FORMATS if issubclass(kind, CoverageReport) else (*FORMATS, JUNIT)
 
 
@@ -63,7 +67,7 @@ def describe(report: Report) -> Document:
         case Explained() if report.explanations:
             return of_explanation.describe(report, report.explanations)
         case Comparison():
-            return of_explanation.added_to(of_comparison.describe(report), report)
+            return of_explanation.added_to(_findings(report), report)
         case Profiled() if report.explanations:
             return of_profile.describe(report)
         case RunReport():
@@ -83,6 +87,8 @@ def render(report: Report, format_name: str, fail_on: Collection[str] = ()) -> s
             return junit.render(report, fail_on)
         case "toml", CaseList():
             return casetext.render(report.cases, report.notes)
+        case "toml", Sweep():
+            return casetext.render(report.confirmed) or "# The sweep confirmed no change.\n"
         case "json", Comparison():
             return storage.to_json(vars(report) | _derived(report))
         case "json", _:
@@ -90,13 +96,17 @@ def render(report: Report, format_name: str, fail_on: Collection[str] = ()) -> s
         case "md", _:
             return markdown.render(describe(report), markdown.COMMENT_BYTES if isinstance(report, Comparison) else None)
         case "html", Comparison() if report.explanations:
-            findings_first = None if isinstance(report, Explained) else of_comparison.describe(report)
+            findings_first = None if isinstance(report, Explained) else _findings(report)
             return explanation_page.render(report, report.explanations, findings_first)
         case "html", Profiled() if report.explanations:
             return explanation_page.render_profile(report)
         case "csv", _:
             return spreadsheet.render(report)
     return pages.render_document(describe(report))
+
+
+def _findings(report: Comparison) -> Document:
+    return of_sweep.describe(report) if isinstance(report, Sweep) else of_comparison.describe(report)
 
 
 def _derived(comparison: Comparison) -> dict[str, object]:

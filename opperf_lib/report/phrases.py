@@ -10,6 +10,7 @@ from opperf_lib.compare.findings import Cost, Finding, gain
 from opperf_lib.compare.verdicts import Rules, Verdict
 from opperf_lib.meters.meter import Scale
 from opperf_lib.records import BuildInfo, Conditions, Metric
+from opperf_lib.report import casetext
 from opperf_lib.runner.plan import ReportHeader
 from opperf_lib.system import variables
 from opperf_lib.wording import counted, some
@@ -171,6 +172,7 @@ def command(verb: str, comparison: Comparison, result: Result, ends: tuple[str, 
     """A shell command that measures this result again, between the same builds or these `ends`."""
     words = ["opperf", verb, *(ends or (comparison.base.name, comparison.head.name))]
     words += ["--op", result.case, "--metric", result.metric, *comparison.options]
+    words += ["--call", casetext.on_one_line(drawn)] if (drawn := comparison.drawn(result.case)) else []
     built_in = catalog.CASES.get(result.case)
     implied = [
         *([("--suite", "large")] if built_in and built_in.suite is catalog.Suite.LARGE else []),

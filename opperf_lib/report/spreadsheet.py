@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from opperf_lib.archive.track_report import TrackReport
 from opperf_lib.compare.comparison import Comparison, Result
-from opperf_lib.report import of_build, of_coverage, phrases
+from opperf_lib.report import of_build, of_coverage, of_sweep, phrases
 from opperf_lib.report.kinds import Report
 from opperf_lib.report.of_build import CaseList, CoverageReport
 from opperf_lib.runner.run import RunReport
+from opperf_lib.sweeping.sweep import Sweep
 
 Rows = Iterator[Sequence[object]]
 
@@ -22,6 +23,8 @@ _VERDICT_COLUMNS = (
 
 def render(report: Report) -> str:
     match report:
+        case Sweep():
+            rows = _swept(report)
         case Comparison():
             rows = _verdicts(report)
         case TrackReport():
@@ -56,6 +59,18 @@ def _verdict(one: Result) -> tuple[object, ...]:
         *(one.interval_95 or _NO_ENDS),
         one.meter.unit,
     )
+
+
+def _swept(sweep: Sweep) -> Rows:
+    """The points of a grid follow the results, with the screen's figures and no verdict."""
+    yield *_VERDICT_COLUMNS, "call", "where"
+    rules = {(label, one.metric): one.where for one in sweep.regions for label in one.labels}
+    for result in sweep.results:
+        drawn = sweep.drawn(result.case)
+        yield *_verdict(result), drawn and of_sweep.call(drawn), rules.get((result.case, result.metric))
+    for point in sweep.grid:
+        cells = vars(point) | {"call": point.point, "head": point.ratio and point.base * point.ratio}
+        yield [cells.get(column) for column in (*_VERDICT_COLUMNS, "call", "where")]
 
 
 def _tracked(report: TrackReport) -> Rows:

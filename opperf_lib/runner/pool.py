@@ -36,7 +36,7 @@ class WorkerPool:
 
     def close(self) -> None:
         self.kill()
-        self._end_sharing()
+        self.end_sharing()
         for worker in self._workers():
             worker.close()
 
@@ -185,7 +185,7 @@ class WorkerPool:
         try:
             yield self._shared
         except NoAnswer:
-            self._end_sharing()
+            self.end_sharing()
             raise
         except BaseException:  # an interruption, perhaps in mid-request
             self.kill()
@@ -193,14 +193,14 @@ class WorkerPool:
         try:
             self._shared.ask(messages.Unbind())
         except NoAnswer:
-            self._end_sharing()
+            self.end_sharing()
 
-    def _end_sharing(self) -> None:
+    def end_sharing(self) -> None:
         self._shared = None
         self._sharing.close()
 
     def _forked(self, timeout: float) -> contextlib.AbstractContextManager[Session]:
-        self._end_sharing()  # the parent serves one fork at a time
+        self.end_sharing()  # the parent serves one fork at a time
         self._parent.wait_for_import()
         if not self._parent.alive:
             self._parent.close()

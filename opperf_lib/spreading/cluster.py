@@ -14,7 +14,13 @@ _SHARDS_PER_HOST = 2  # a lost worker then costs less than its whole share
 _CONNECT_SECONDS = 15
 
 
-def measure(address: str, job: Callable[[Plan], merging.Report], plan: Plan, progress: Progress) -> merging.Report:
+def measure(
+    address: str,
+    job: Callable[[Plan], merging.Report],
+    plan: Plan,
+    progress: Progress,
+    shards_per_host: int = _SHARDS_PER_HOST,
+) -> merging.Report:
     """A shard is one task, so both sides of a pair share a host. The host's lock lets one measure at a time."""
     if not plan.chosen:
         return job(plan)
@@ -30,7 +36,7 @@ def measure(address: str, job: Callable[[Plan], merging.Report], plan: Plan, pro
         hosts = {worker["host"] for worker in client.scheduler_info(n_workers=-1)["workers"].values()}
         if not hosts:
             raise CannotMeasure(f"the cluster at {address} has no workers.")
-        count = max(1, min(len(hosts) * _SHARDS_PER_HOST, len(plan.cases), MOST_SHARDS))
+        count = max(1, min(len(hosts) * shards_per_host, len(plan.cases), MOST_SHARDS))
         shards = [replace(plan, shard=Shard(number, count)) for number in range(1, count + 1)]
         paths = {path for case in plan.chosen for path in (*case.own_files, *case.folders)}
         if isinstance(job, Job):

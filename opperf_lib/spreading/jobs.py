@@ -14,6 +14,8 @@ from opperf_lib.records import BuildInfo, Conditions
 from opperf_lib.runner.machine import this_machine
 from opperf_lib.runner.plan import Plan, Progress, ignore_progress
 from opperf_lib.runner.run import RunReport, run
+from opperf_lib.sweeping import sweeper
+from opperf_lib.sweeping.sweep import Sweep
 
 
 class Side(NamedTuple):
@@ -94,6 +96,17 @@ class CompareJob:
             memory_floor=self.rules.memory_floor,
             results=(),
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepJob(CompareJob):
+    terms: sweeper.Terms
+
+    def __call__(self, plan: Plan, progress: Progress = ignore_progress) -> Sweep:
+        if not plan.chosen:
+            nothing = replace(self._of_nothing(plan), kind=Sweep.kind)
+            return Sweep(**vars(nothing), sweep_threshold=self.terms.rules.threshold)
+        return sweeper.sweep(*self.builds(), plan, self.terms, progress)
 
 
 Job = RunJob | CompareJob

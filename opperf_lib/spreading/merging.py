@@ -11,6 +11,7 @@ from opperf_lib.errors import BadInput
 from opperf_lib.records import BuildInfo
 from opperf_lib.runner.plan import selection_digest
 from opperf_lib.runner.run import RunReport
+from opperf_lib.sweeping.sweep import Sweep
 from opperf_lib.system import variables
 
 Report = RunReport | Comparison
@@ -27,6 +28,7 @@ _MUST_AGREE = (
     "threshold",
     "memory_floor",
     "selection",
+    "seed",
 )
 _ORDER = {label: position for position, label in enumerate(catalog.CASES)}
 
@@ -51,7 +53,9 @@ def merge(reports: Sequence[tuple[str, Report]]) -> Report:
         key=lambda one: _ORDER.get(one.case, len(_ORDER)),
     )
     asked = [one for one in results if not (isinstance(one, Result) and one.is_follow_up)]
-    if first.shard and selection_digest((one.case, one.metric) for one in asked) != first.selection:
+    if isinstance(first, Sweep):  # its results are of draws, which no plan lists
+        first = Sweep.of_shards([report for _, report in reports if isinstance(report, Sweep)])
+    elif first.shard and selection_digest((one.case, one.metric) for one in asked) != first.selection:
         raise BadInput("the shards do not hold one result for each case and metric of their run. Run them again.")
     notes = tuple(dict.fromkeys(note for _, report in reports for note in report.notes))
     machines_and_notes: dict[str, Any] = {"other_machines": tuple(machines)[1:], "notes": notes}

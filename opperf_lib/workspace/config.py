@@ -75,6 +75,7 @@ class Settings:
     build: Recipe = field(default_factory=Recipe)
     rechecks: int = 16  # the most comparisons that one run of `track` makes to tell how regressions stand now
     explain_seconds: int = 180  # how long one run of `track` may spend on saying why
+    sweep_seconds: int = 60  # how long `track` sweeps each new revision, and `compare --sweep` its operators
     env: Mapping[str, str] = field(default_factory=dict)
     models: tuple[ListedModel, ...] = ()
     scripts: tuple[ListedScript, ...] = ()
@@ -217,7 +218,14 @@ def _check_asv_values(data: dict[str, Any]) -> None:
 
 def _checked(settings: Settings) -> Settings:
     settings.track_rules  # noqa: B018 (it raises on a bad threshold or number of pairs)
-    least = {"threads": 1, "memory_floor": 0, "baseline_steps": 0, "rechecks": 0, "explain_seconds": 0}
+    least = {
+        "threads": 1,
+        "memory_floor": 0,
+        "baseline_steps": 0,
+        "rechecks": 0,
+        "explain_seconds": 0,
+        "sweep_seconds": 0,
+    }
     for key, bound in least.items():
         if getattr(settings, key) < bound:
             raise BadInput(f'"{key}" must be at least {bound}.')

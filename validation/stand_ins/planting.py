@@ -37,3 +37,12 @@ def _copy_with(folder: Path, code: str, release: str, *, linked: bool) -> Path:
     module.unlink()
     module.write_text(text)
     return folder
+
+
+def conditionally_faulty_copy(folder: Path, faults: Mapping[str, tuple[str, str]], *, linked: bool = False) -> Path:
+    """`faults` makes each operator of 1.9.1 `slow`, `wrong` or `crash` where a test of `shape` and `size` is true."""
+    planter = _PLANTER.with_name("conditional_faults.py.txt").read_text()
+    calls = "".join(f"_plant_where({name!r}, {kind!r}, {where!r})\n" for name, (kind, where) in faults.items())
+    with (planted_copy(folder, {}, linked=linked) / "mxnet" / "__init__.py").open("a") as module:
+        module.write(planter + calls)
+    return folder

@@ -1,0 +1,1 @@
+"""Makes up calls of an operator from its cases. It needs no build."""
