@@ -110,6 +110,12 @@ class Conditions:
     threads: int = 1
     tune_malloc: bool = True
     env: Variables | None = None  # every variable that matters; None stands for those of this process
+    processes: int = 1  # that make the calls at once
+
+    @property
+    def cores(self) -> int:
+        """How many it could keep busy."""
+        return self.threads * self.processes
 
     @property
     def variables(self) -> Variables:
@@ -142,6 +148,7 @@ class BuildInfo:
     python: str | None = None  # its version
     packages: dict[str, str] = field(default_factory=dict, hash=False)  # versions by name
     added: tuple[str, ...] = ()  # the user's Python and packages, in words
+    processes: int = 1
 
 
 @dataclass(frozen=True)

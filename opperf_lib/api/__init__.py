@@ -8,6 +8,7 @@ import logging
 from opperf_lib.api.of_workspace import track
 from opperf_lib.api.one_build import coverage, list_cases, run
 from opperf_lib.api.reports import CheckFailed, NothingMeasured, check, load, merge, save
+from opperf_lib.api.tuning import tune
 from opperf_lib.api.two_builds import bisect, build_both, compare, explain, sweep
 from opperf_lib.archive.track_report import TrackReport
 from opperf_lib.bisecting.bisection import Bisection
@@ -22,6 +23,7 @@ from opperf_lib.report.kinds import STORED
 from opperf_lib.report.of_build import CaseList, CoverageReport
 from opperf_lib.runner.run import Reading, RunReport
 from opperf_lib.sweeping.sweep import Region, Sweep
+from opperf_lib.tuning.tuned import Tuned
 
 __all__ = [
     "BadInput",
@@ -42,6 +44,7 @@ __all__ = [
     "Status",
     "Sweep",
     "TrackReport",
+    "Tuned",
     "Verdict",
     "bisect",
     "build_both",
@@ -56,6 +59,7 @@ __all__ = [
     "save",
     "sweep",
     "track",
+    "tune",
 ]  # fmt: skip
 
 logging.getLogger("opperf_lib").addHandler(logging.NullHandler())  # or Python would print warnings by itself

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
-from opperf_lib.catalog.case import Suite
+from opperf_lib.catalog.case import Static, Suite
 from opperf_lib.errors import BadInput, suggestion
 from opperf_lib.runner.plan import Progress
 
@@ -95,6 +95,7 @@ class OfCases(TypedDict, total=False):
         File | Iterable[File], Option("A module that registers the model's Custom operators.", "FILE", repeats=True)
     ]
     fuse: Annotated[bool, Option("Fuse the model with each build's oneDNN backend.")]
+    static: Annotated[str | None, Option("What of a model is static; default shape, with alloc.", choices=list(Static))]
     script: Annotated[
         File | Iterable[File], Option("A Python script, run whole; its arguments follow --.", "FILE", repeats=True)
     ]
@@ -118,6 +119,7 @@ class OfConditions(TypedDict, total=False):
         str | None, Option("float32 (default), float16, bfloat16, float64, int8, uint8, int32 or int64.", "DTYPE")
     ]
     threads: Annotated[int | str | None, Option("CPU threads, or all; default 1.", "N")]
+    processes: Annotated[int | str | None, Option("How many make the calls at once, or all; default 1.", "N")]
     env: Annotated[Env, Option("Set a variable, or with no value remove it.", "NAME=VALUE", repeats=True)]
     stock_malloc: Annotated[bool, Option("Leave glibc's malloc settings alone, at the price of more noise.")]
     timeout: Annotated[float | str, Option("When a case counts as hung; default 60s.", "DURATION", parse=duration)]
@@ -137,6 +139,8 @@ class OfOneSide(TypedDict, total=False):
     head_dtype: str | None
     base_threads: int | str | None
     head_threads: int | str | None
+    base_processes: int | str | None
+    head_processes: int | str | None
     base_env: Env
     head_env: Env
     base_model: Annotated[File | None, Option("The model of BASE alone.", "FILE", parse=Path)]
@@ -145,6 +149,8 @@ class OfOneSide(TypedDict, total=False):
     head_weights: File | None
     base_fuse: bool
     head_fuse: bool
+    base_static: str | None
+    head_static: str | None
     least_agreement: Annotated[
         str | float | None, Option("Exit 1 if the sides' answers agree less, by cosine or by top-1.", "0.99")
     ]

@@ -8,13 +8,15 @@ from typing import Any
 
 from opperf_lib.api.keywords import words
 from opperf_lib.catalog import modelfile, samples
-from opperf_lib.catalog.model import ModelCase
-from opperf_lib.errors import BadInput
+from opperf_lib.catalog.case import Case, Hybridizing, Static
+from opperf_lib.catalog.model import Form, ModelCase
+from opperf_lib.errors import BadInput, suggestion
 from opperf_lib.wording import counted
 
 _SIDES = ("base_", "head_")
-_OF_A_SIDE = [f"{side}{key}" for key in ("model", "weights", "fuse") for side in _SIDES]
-KEYWORDS = ("model", "shape", "input", "weights", "fuse", "import_", *_OF_A_SIDE)
+_OF_A_SIDE = [f"{side}{key}" for key in ("model", "weights", "fuse", "static") for side in _SIDES]
+KEYWORDS = ("model", "shape", "input", "weights", "fuse", "static", "import_", *_OF_A_SIDE)
+_OF_ANY_MODEL = ("static", "base_static", "head_static", "base_fuse", "head_fuse")  # a built-in one takes these too
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,25 @@ class OwnModels:
     given: Mapping[str, Any]
 
     def __bool__(self) -> bool:
-        return any(self.given.get(key) for key in KEYWORDS)
+        return any(self.given.get(key) for key in KEYWORDS if key not in _OF_ANY_MODEL)
+
+    def hybridized(self, chosen: Sequence[Case]) -> Sequence[Case]:
+        """Built-in and listed models, run as each side is asked to run them."""
+        if not (key := next((key for key in _OF_ANY_MODEL if self.given.get(key)), None)):
+            return chosen
+        if not any(case.hybridizing for case in chosen):
+            raise BadInput(f"--{key.replace('_', '-')} needs a model: give --model, or choose one with --op.")
+        return [case.hybridized(*(self._way(side, case.hybridizing) for side in _SIDES)) for case in chosen]
+
+    def ways_apart(self) -> tuple[str | None, str | None]:
+        return _ways_apart(*(self._way(side) for side in _SIDES))
+
+    def _way(self, side: str, usual: Hybridizing | None = None) -> Hybridizing:
+        usual = usual or Hybridizing()
+        static = str(self.given.get(f"{side}static") or self.given.get("static") or usual.static).lower()
+        if static not in list(Static):
+            raise BadInput(f'--static takes {", ".join(Static)}, not "{static}".{suggestion(static, Static)}')
+        return Hybridizing(bool(self.given.get(f"{side}fuse") or usual.fuse), Static(static))
 
     def cases(self) -> list[ModelCase]:
         files = list(dict.fromkeys(map(Path, words(self.given.get("model")))))
@@ -78,7 +98,9 @@ class OwnModels:
             values=samples.parse_files(values),
             imports=[Path(module) for module in self._typed("import_")],
         )
-        return replace(model, with_agreement=self.given.get("least_agreement") is not None)
+        return replace(
+            model, static=self._way(side).static, with_agreement=self.given.get("least_agreement") is not None
+        )
 
 
 def side_names(model: ModelCase) -> tuple[str | None, str | None]:
@@ -93,7 +115,17 @@ def side_names(model: ModelCase) -> tuple[str | None, str | None]:
         names = list(_told_apart(*(side.weights or Path("drawn weights") for side in (base, head))))
     if base.form is not head.form:
         names = [f"{name} {side.form}".strip() for name, side in zip(names, (base, head), strict=True)]
+    statics = _ways_apart(*(Hybridizing(static=side.static) for side in (base, head)))
+    names = [f"{name} {static or ''}".strip() for name, static in zip(names, statics, strict=True)]
     return names[0] or None, names[1] or None
+
+
+def _ways_apart(base: Hybridizing, head: Hybridizing) -> tuple[str | None, str | None]:
+    def apart(own: Hybridizing, other: Hybridizing) -> str | None:
+        form = [Form.FUSED if own.fuse else Form.PLAIN] * (own.fuse != other.fuse)
+        return ", ".join([*form, *[f"static {own.static}"] * (own.static != other.static)]) or None
+
+    return apart(base, head), apart(head, base)
 
 
 def notes_on(model: ModelCase) -> Iterator[str]:

@@ -46,6 +46,7 @@ class Changes:
     dtype: str | None = None
     threads: int | str | None = None
     env: Mapping[str, str] = field(default_factory=dict)
+    processes: int | str | None = None
 
     @classmethod
     def given_as(cls, given: Mapping[str, Any], prefix: str = "") -> "Changes":
@@ -55,7 +56,8 @@ class Changes:
             if isinstance(env, Mapping)
             else variables.parse(words(env))
         )
-        return cls(given.get(f"{prefix}device"), given.get(f"{prefix}dtype"), given.get(f"{prefix}threads"), env)
+        device, dtype, threads = (given.get(f"{prefix}{name}") for name in ("device", "dtype", "threads"))
+        return cls(device, dtype, threads, env, given.get(f"{prefix}processes"))
 
     def to(self, usual: Conditions) -> Conditions:
         variables.check(self.env)
@@ -64,6 +66,7 @@ class Changes:
             device=parse_device(self.device or usual.device),
             dtype=parse_dtype(self.dtype or usual.dtype),
             threads=usual.threads if self.threads is None else parse_threads(self.threads),
+            processes=usual.processes if self.processes is None else parse_threads(self.processes, "processes"),
         )
 
 
@@ -150,7 +153,7 @@ class UserRequest:
     @property
     def _brings_cases(self) -> bool:
         """They take the place of a suite, unless one is named too."""
-        return any(self.given.get(key) for key in ("cases", "call", "script", "bench", *own_models.KEYWORDS))
+        return any(self.given.get(key) for key in ("cases", "call", "script", "bench")) or bool(OwnModels(self.given))
 
     @property
     def own_labels(self) -> list[str]:
@@ -208,14 +211,15 @@ class UserRequest:
         chosen, left_out = self._in_these_dtypes(
             selection.choose(suite, categories, operators, own, any_suite=any_suite)
         )
-        chosen = tuple(map(self._with_patience, chosen))
+        chosen = tuple(map(self._with_patience, chosen if models else OwnModels(self.given).hybridized(chosen)))
+        if any(side.processes > 1 for side in self.sides) and (whole := [one for one in chosen if one.whole_run]):
+            raise BadInput(f"{whole[0].label} is one whole run, and --processes is for calls that repeat.")
         # Without the whole graph, a layer is a case like any other.
         leads = {layer: model.label for layer, model in model_of.items() if model in chosen}
         chosen = tuple(Layer(**vars(case), model=leads[case]) if case in leads else case for case in chosen)
         plan = Plan(chosen, metrics, shard, (*notes, *left_out), self._repeatable(), known_to_run=known_to_run)
         plan = replace(plan, long_run=self._long_run())
-        if models:
-            plan = replace(plan, models=own_models.side_names(models[0]))
+        plan = replace(plan, models=own_models.side_names(models[0]) if models else OwnModels(self.given).ways_apart())
         if not replace(plan, shard=None).series:
             raise BadInput(f"none of the chosen cases has {' or '.join(metrics)}.")
         return plan

@@ -16,6 +16,8 @@ def job_for(request: UserRequest, comparing: CompareJob, plan: Plan, seconds: fl
     """A sweep has a threshold and a timeout of its own, unless the user typed one."""
     if not set(PASS_TIMES) & set(plan.metrics):
         raise BadInput(f"a sweep screens {' and '.join(PASS_TIMES)}, and neither is chosen.")
+    if any(side.processes > 1 for side in request.sides):
+        raise BadInput("a sweep screens in one process, so it cannot take --processes.")
     given, rules = request.given, comparing.rules
     if not given.get("threshold"):
         rules = replace(rules, threshold=max(rules.threshold, sweeper.THRESHOLD))

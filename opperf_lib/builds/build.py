@@ -81,7 +81,7 @@ class Build:
         """
         inherited = {name: value for name, value in self.search_environment().items() if not is_setting(name)}
         ours = dict.fromkeys(SET_BY_THREADS, str(conditions.threads)) | {
-            "OPPERF_CORES": ",".join(" ".join(map(str, cores[: conditions.threads])) for cores in lanes),
+            "OPPERF_CORES": ",".join(" ".join(map(str, cores[: conditions.cores])) for cores in lanes),
             "OPPERF_PACE_FILE": str(cache.root() / "pace" / cache.digest(self.python, platform.node())),
             # Otherwise MXNet decides when to use threads by timing its kernels at each import.
             "MXNET_USE_OPERATOR_TUNING": "0",

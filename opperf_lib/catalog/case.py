@@ -112,6 +112,19 @@ class Patience(NamedTuple):
     with_all_pairs: float = 150.0  # so a long one gets few
 
 
+class Static(StrEnum):
+    """What a hybridized graph fixes once for all its calls."""
+
+    SHAPE = "shape"  # and its allocation
+    ALLOC = "alloc"
+    NONE = "none"
+
+
+class Hybridizing(NamedTuple):
+    fuse: bool = False
+    static: Static = Static.SHAPE
+
+
 @dataclass(frozen=True)
 class Case:
     """Past binding, nothing asks a case's kind: a kind that differs overrides one of the properties below."""
@@ -226,6 +239,20 @@ class Case:
 
     def with_patience(self, patience: Patience) -> Self:
         return self
+
+    @property
+    def hybridizing(self) -> Hybridizing | None:
+        """How it is hybridized, if it is a graph that opperf hybridizes."""
+        return None
+
+    def hybridized(self, base: Hybridizing, head: Hybridizing) -> Self:
+        """The same graph, run in these ways on the two sides."""
+        return self
+
+    @property
+    def listing(self) -> dict[str, Any]:
+        """The settings of asv.conf.json that bring it into a history, where it needs any."""
+        return {} if self.origin or self.suite is Suite.CORE else {"suite": self.suite}
 
     @property
     def sides(self) -> tuple["Case", "Case"]:

@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self
 
-from opperf_lib.catalog.case import Case, Tensor, operator_of
+from opperf_lib.catalog.case import Case, Hybridizing, Static, Suite, Tensor, operator_of
 from opperf_lib.catalog.samples import Samples
 from opperf_lib.records import LONG_RUN_METRICS, Metric
 
@@ -29,6 +29,7 @@ class ModelCase(Case):
     graph: str = field(repr=False)  # a symbol's JSON
     operators: frozenset[str] = field(repr=False, compare=False)  # as the graph spells them
     form: Form = Form.PLAIN
+    static: Static = Static.SHAPE
     weights: Path | None = field(default=None, compare=False)  # without a file they are drawn
     samples: Mapping[str, Samples] = field(default_factory=dict)  # of the inputs that have real values
     imports: tuple[Path, ...] = field(default=(), compare=False)  # the modules that register its Custom operators
@@ -53,6 +54,38 @@ class ModelCase(Case):
     @property
     def is_rewritten(self) -> bool:
         return self.form is not Form.PLAIN
+
+    @property
+    def hybridizing(self) -> Hybridizing:
+        """With static shapes, oneDNN's RNN takes its training path in inference or not, by what the heap held before.
+
+        That makes it four times slower in some processes than in others of the same build.
+        """
+        has_no_static_shape = "RNN" in self.operators or any(tensor.smallest for tensor in self.inputs.values())
+        is_denied = self.static is Static.SHAPE and has_no_static_shape
+        return Hybridizing(self.is_rewritten, Static.ALLOC if is_denied else self.static)
+
+    def hybridized(self, base: Hybridizing, head: Hybridizing) -> Self:
+        return self._run_as(head) if base == head else self._run_as(head).against(self._run_as(base))
+
+    def _run_as(self, way: Hybridizing) -> Self:
+        form = Form.FUSED if way.fuse and not self.is_rewritten else self.form
+        return replace(self, form=form, static=way.static, backward=self.backward and not way.fuse)
+
+    @property
+    def listing(self) -> dict[str, Any]:
+        if not self.origin:
+            return {"suite": Suite.MODELS}
+        entry = {
+            "file": str(Path(self.origin).absolute()),
+            "shapes": {name: ":".join(filter(None, [one.text, one.dtype])) for name, one in self.inputs.items()},
+            "inputs": {name: str(one.file) for name, one in self.samples.items()},
+            "weights": self.weights and str(self.weights),
+            "imports": [str(module) for module in self.imports],
+            "fuse": self.form is Form.FUSED,
+            "static": self.static is not Static.SHAPE and self.static,
+        }
+        return {"suite": None, "models": [{key: value for key, value in entry.items() if value}]}
 
     @property
     def may_share_process(self) -> bool:

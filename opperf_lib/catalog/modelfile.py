@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from opperf_lib.catalog import samples, shapes
-from opperf_lib.catalog.case import Shape, Tensor
+from opperf_lib.catalog.case import Shape, Static, Tensor
 from opperf_lib.catalog.model import Form, ModelCase, model_case
 from opperf_lib.errors import BadInput
 from opperf_lib.records import parse_dtype
@@ -28,6 +28,7 @@ class ListedModel:
     inputs: dict[str, str] = field(default_factory=dict)
     weights: str | None = None
     imports: tuple[str, ...] = ()
+    static: Static = Static.SHAPE
 
 
 def read_listed(entries: Iterable[ListedModel], root: Path) -> list[ModelCase]:
@@ -50,6 +51,7 @@ def read_listed(entries: Iterable[ListedModel], root: Path) -> list[ModelCase]:
             values={name: root / file for name, file in entry.inputs.items()},
             imports=[root / module for module in entry.imports],
         )
+        case = replace(case, static=entry.static)
         if cases.setdefault(case.label, case) is not case:
             raise BadInput(f'"models": two entries would be labelled {case.label}. Give one a "name".')
     return list(cases.values())

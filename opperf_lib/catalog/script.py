@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from opperf_lib.catalog.case import Case, Patience
 from opperf_lib.errors import BadInput
@@ -41,6 +41,10 @@ class ScriptCase(Case):
     @property
     def whole_run(self) -> Patience:
         return self.patience
+
+    @property
+    def listing(self) -> dict[str, Any]:
+        return {"suite": None, "scripts": [{"file": str(self.file), "arguments": list(self.arguments)}]}
 
     def with_patience(self, patience: Patience) -> Self:
         return replace(self, patience=patience)

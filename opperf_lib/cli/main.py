@@ -23,6 +23,7 @@ _MODULES = {
     "compare": "two_builds",
     "sweep": "sweep",
     "explain": "explain",
+    "tune": "tune",
     "track": "workspace",
     "bisect": "two_builds",
     "merge": "two_builds",

@@ -160,6 +160,7 @@ class Comparison(ReportHeader):
             dtype=side.dtype or self.dtype,
             threads=side.threads or self.threads,
             env=tuple(side.variables.items()),
+            processes=side.processes,
         )
 
     @property

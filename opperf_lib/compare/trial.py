@@ -66,7 +66,7 @@ def compare(
     shares_well = all(side.device == "cpu" for side in sides) and all(
         one.elements < LARGE_ELEMENTS for one in plan.cases
     )
-    with claim_lanes(max(sides, key=lambda side: side.threads), _MOST_LANES if shares_well else 1) as lanes:
+    with claim_lanes(max(sides, key=lambda side: side.cores), _MOST_LANES if shares_well else 1) as lanes:
         undecided, used = _undecided(typical), 0
         while used == 0 or undecided:
             had = max((len(evidence.observations) for evidence in undecided), default=0)

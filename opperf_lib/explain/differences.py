@@ -18,7 +18,8 @@ PRIMITIVES = "oneDNN primitives of one side only"
 
 def of_settings(comparison: Comparison) -> Iterator[Difference]:
     base, head = comparison.sides
-    values = {name: (str(getattr(base, name)), str(getattr(head, name))) for name in ("device", "dtype", "threads")}
+    names = ("device", "dtype", "threads", "processes")
+    values = {name: (str(getattr(base, name)), str(getattr(head, name))) for name in names}
     values["model"] = comparison.base.model or NONE, comparison.head.model or NONE
     before, after = dict(base.variables), dict(head.variables)
     values |= {name: (before.get(name, "unset"), after.get(name, "unset")) for name in sorted(before | after)}

@@ -72,7 +72,7 @@ class Explainer:
     @contextlib.contextmanager
     def _probed(self) -> Iterator[ProbedSides]:
         on_cpu = all(side.device == "cpu" for side in self.conditions)
-        with claim_lanes(max(self.conditions, key=lambda side: side.threads), 2 if on_cpu else 1) as lanes:
+        with claim_lanes(max(self.conditions, key=lambda side: side.cores), 2 if on_cpu else 1) as lanes:
             base = WorkerPool(self.builds.base, self.conditions.base, lanes[:1], self.timeout)
             head = WorkerPool(self.builds.head, self.conditions.head, lanes[-1:], self.timeout)
             with ProbedSides(Both(base, head), at_once=len(lanes) > 1) as probed:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import gc
+import statistics
 import sys
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -32,8 +33,9 @@ from opperf_lib.measure.answering import Answering
 from opperf_lib.measure.gaps import Unsupported, gap_of
 from opperf_lib.measure.long_run import Run
 from opperf_lib.measure.users_code import idle_cost
+from opperf_lib.measure.waiting import Waiting
 from opperf_lib.measure.workload import NOTHING_TO_TIME, Pass, Workload
-from opperf_lib.protocol import answers, calls, messages, whole_runs
+from opperf_lib.protocol import answers, calls, messages, together, whole_runs
 from opperf_lib.records import Conditions, NoResult, Status
 from opperf_lib.released import messages as released
 from opperf_lib.system.distributions import distributions_in
@@ -48,6 +50,7 @@ class Responder:
         self.conditions = Conditions()
         self.workload: Workload | None = None
         self.answering = Answering()
+        self.waiting = Waiting()
         self.modes = contextlib.ExitStack()
         self.log: list[Sample] = []
         self.long_runs: dict[bool, Run] = {}
@@ -56,6 +59,7 @@ class Responder:
     def serve(self, connection: Connection) -> None:
         with self.modes, contextlib.suppress(EOFError, ConnectionError):
             while True:
+                self.waiting.until(connection.poll)
                 request = connection.recv()
                 try:
                     answer = self.answer(request)
@@ -95,6 +99,12 @@ class Responder:
                     self.unbind()
                 seen, self.timed, self.inspected = screening.screen(request, lambda: self.bind(case, conditions))
                 return seen
+            case together.KeepCalling(is_on):
+                self.waiting.keep_calling(self.timed if is_on else None)
+                return None
+            case together.TimeMean(seconds):
+                mean = statistics.fmean(timing.time_calls(self.timed, seconds=seconds, log=self.log))
+                return idle_cost.out_of_block(self.timed, mean)
             case messages.CopyCode():
                 code_pages.copy_those_in_use()
                 return None

@@ -11,11 +11,12 @@ from opperf_lib.explain.one_build import Profiled
 from opperf_lib.report.of_build import CaseList, CoverageReport
 from opperf_lib.runner.run import RunReport
 from opperf_lib.sweeping.sweep import Sweep
+from opperf_lib.tuning.tuned import Tuned
 
-Report = Comparison | RunReport | CoverageReport | CaseList | TrackReport
+Report = Comparison | RunReport | CoverageReport | CaseList | TrackReport | Tuned
 
 STORED: dict[str, type[Report]] = {
-    kind.kind: kind for kind in (RunReport, Profiled, Comparison, Explained, Bisection, Sweep, TrackReport)
+    kind.kind: kind for kind in (RunReport, Profiled, Comparison, Explained, Bisection, Sweep, TrackReport, Tuned)
 }
 
 

@@ -44,5 +44,5 @@ def _section(section: Section, heading: str) -> str:
     if section.command:
         parts.append(
             f"```sh\n{plain(section.command)}\n```"
-        )  # one line, which starts with opperf, so it cannot end the fence
+        )  # one line, which starts with words of ours, so it cannot end the fence
     return "\n\n".join(parts)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from opperf_lib import catalog
 from opperf_lib.catalog.case import Case
@@ -10,7 +10,7 @@ from opperf_lib.catalog.coverage import Coverage
 from opperf_lib.catalog.kinds import OPERATOR
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.records import FORMAT, PASS_TIMES, BuildInfo, Machine, Metric, Status
-from opperf_lib.report import of_coverage, phrases
+from opperf_lib.report import of_coverage, of_throughput, phrases
 from opperf_lib.report.document import Document, Section, Table
 from opperf_lib.runner.run import Reading, RunReport
 from opperf_lib.wording import counted, some
@@ -58,12 +58,12 @@ def describe_run(report: RunReport) -> Document:
     spread += "Memory is the process's peak above the inputs, and allocator is MXNet's own share of it."
     return Document(
         Section(f"{phrases.build(report.build)}: {title}", table=table),
-        [*_faults(report.results), *_where_time_goes(report.results), *sections],
+        [*_faults(report.results), *of_throughput.of_run(report), *_where_time_goes(report.results), *sections],
         Section(
             lines=[
                 *report.notes,
                 spread,
-                *phrases.setting(report, replace(report.conditions, env=tuple(report.build.variables.items()))),
+                *phrases.setting(report, report.conditions),
             ]
         ),
     )

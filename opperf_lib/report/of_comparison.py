@@ -10,7 +10,7 @@ from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.findings import Finding, ModelChange
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.records import Metric
-from opperf_lib.report import of_agreement, of_calls, phrases
+from opperf_lib.report import of_agreement, of_calls, of_throughput, phrases
 from opperf_lib.report.document import Document, Section, Table
 from opperf_lib.wording import counted, some
 
@@ -25,6 +25,7 @@ def describe(comparison: Comparison) -> Document:
     bad = sum(finding.verdict in (Verdict.BROKEN, Verdict.WORSE) for finding in found)
     lead = _culprit(comparison) if isinstance(comparison, Bisection) else _answer(comparison, found)
     model += of_agreement.sections(comparison.results)
+    model += of_throughput.of_comparison(comparison)
     return Document(lead, [*model, *sections[:bad], *_doubts(comparison), *sections[bad:]], closing)
 
 

@@ -1,7 +1,6 @@
 """Words where one build's time and memory go."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from opperf_lib.explain.one_build import Account, Profiled, Shares
 from opperf_lib.explain.parts import OUTSIDE_ONEDNN
@@ -48,9 +47,8 @@ def all_readings(report: Profiled) -> list[Section]:
 
 def closing(report: Profiled) -> Section:
     missing = dict.fromkeys(line for account in report.explanations for line in account.missing)
-    conditions = replace(report.conditions, env=tuple(report.build.variables.items()))
     build = f"Build: {phrases.build(report.build)}."
-    return Section(lines=[*missing, *report.notes, build, *phrases.setting(report, conditions)])
+    return Section(lines=[*missing, *report.notes, build, *phrases.setting(report, report.conditions)])
 
 
 def _table(account: Account, column: str, shares: Shares) -> Table | None:

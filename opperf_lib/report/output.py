@@ -20,7 +20,9 @@ from opperf_lib.report import (
     of_explanation,
     of_profile,
     of_sweep,
+    of_throughput,
     of_tracking,
+    of_tuning,
     phrases,
     spreadsheet,
 )
@@ -31,6 +33,7 @@ from opperf_lib.report.site import pages
 from opperf_lib.runner.run import RunReport
 from opperf_lib.sweeping.sweep import Sweep
 from opperf_lib.system import files
+from opperf_lib.tuning.tuned import Tuned
 
 FORMATS = ("json", "md", "csv", "html")
 JUNIT = "junit"  # for reports of results alone; its files end in .xml
@@ -50,7 +53,7 @@ def formats_of(kind: type[Report]) -> tuple[str, ...]:
         return (*FORMATS, "toml")
     if issubclass(kind, Sweep):
         return (*FORMATS, JUNIT, "toml")
-    return FORMATS if issubclass(kind, CoverageReport) else (*FORMATS, JUNIT)
+    return FORMATS if issubclass(kind, CoverageReport | Tuned) else (*FORMATS, JUNIT)
 
 
 def endings(formats: Sequence[str]) -> list[str]:
@@ -76,6 +79,8 @@ def describe(report: Report) -> Document:
             return of_build.describe_coverage(report)
         case CaseList():
             return of_build.describe_cases(report)
+        case Tuned():
+            return of_tuning.describe(report)
         case TrackReport():
             return of_tracking.describe(report)
 
@@ -124,6 +129,7 @@ def _derived(comparison: Comparison) -> dict[str, object]:
             }
             for one in findings.find(comparison.results, comparison.threshold)
         ],
+        "calls_per_second": of_throughput.throughputs(comparison),
         "model": [
             {
                 "case": one.graph and one.graph.case,

@@ -16,7 +16,7 @@ from opperf_lib.system import variables
 from opperf_lib.wording import counted, some
 
 METRIC_NAMES = {metric: metric.words for metric in Metric}
-_OF_A_SIDE = ("device", "dtype", "threads")
+_OF_A_SIDE = ("device", "dtype", "threads", "processes")
 
 
 def amount(value: float | None, metric: Metric) -> str:
@@ -75,6 +75,7 @@ def _packages_apart(comparison: Comparison) -> tuple[list[str], list[str]]:
 
 def _side_name(info: BuildInfo, own: Conditions, other: Conditions, packages: list[str]) -> str:
     words = {"device": own.device, "dtype": own.dtype, "threads": counted(own.threads, "thread")}
+    words["processes"] = counted(own.processes, "process")
     apart = [words[name] for name in _OF_A_SIDE if getattr(own, name) != getattr(other, name)]
     apart += [f"{name}={value}" for name, value in own.variables if (name, value) not in other.variables]
     apart = [info.model, *apart] if info.model else apart
@@ -84,6 +85,7 @@ def _side_name(info: BuildInfo, own: Conditions, other: Conditions, packages: li
 
 def conditions(side: Conditions) -> str:
     words = [side.device, side.dtype, counted(side.threads, "thread"), *([] if side.tune_malloc else ["stock malloc"])]
+    words += [f"{side.processes} processes at once"] if side.processes > 1 else []
     return ", ".join(filter(None, [*words, variables.listed(side.variables)]))
 
 

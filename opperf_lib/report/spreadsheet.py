@@ -11,6 +11,7 @@ from opperf_lib.report.kinds import Report
 from opperf_lib.report.of_build import CaseList, CoverageReport
 from opperf_lib.runner.run import RunReport
 from opperf_lib.sweeping.sweep import Sweep
+from opperf_lib.tuning.tuned import Tuned
 
 Rows = Iterator[Sequence[object]]
 
@@ -31,6 +32,8 @@ def render(report: Report) -> str:
             rows = _tracked(report)
         case RunReport():
             rows = _readings(report)
+        case Tuned():
+            rows = _ways(report)
         case CoverageReport():
             rows = _operators(report)
         case CaseList():
@@ -94,6 +97,14 @@ def _readings(report: RunReport) -> Rows:
             one.calls,
             one.unit or one.metric.meter.unit,
         )
+
+
+def _ways(report: Tuned) -> Rows:
+    """The winner comes first, with the figures of its pairs. Those of the rest are a screen's."""
+    best = report.best
+    yield "build", "settings", "ratio", "low_95", "high_95", "remark"
+    yield best.build, ", ".join(best.settings), best.ratio, *best.interval_95, " ".join(["The best.", *best.costs])
+    yield from ((one.build, ", ".join(one.settings), one.ratio, *_NO_ENDS, one.remark) for one in report.tried)
 
 
 def _operators(report: CoverageReport) -> Rows:

@@ -21,6 +21,7 @@ _MODEL_FIELDS = ("vendor_id", "cpu family", "model", "model name", "CPU implemen
 _VECTOR_FLAGS = re.compile(r"avx\w*|amx\w*|fma|f16c|sve\w*|asimd\w*")
 _WATCH_SECONDS = 0.1
 _IDLE_ENOUGH = 0.5
+_MOST_ON_A_CORE = 4  # threads, of processes that run at once
 
 
 @functools.cache
@@ -53,14 +54,14 @@ def _gpus() -> tuple[str, ...]:
     return tuple(listing.stdout.strip().splitlines()) if listing.returncode == 0 else ()
 
 
-def parse_threads(given: int | str) -> int:
+def parse_threads(given: int | str, noun: str = "threads") -> int:
     """`all` is one for each physical core that this process may use, within its CPU quota."""
     word = str(given).strip().lower()
     if word == "all":
         physical = {host.siblings(core) for core in os.sched_getaffinity(0)}
         return max(1, int(min(len(physical), host.cpu_quota())))
     if not re.fullmatch(r"[1-9][0-9]{0,5}", word):
-        raise BadInput(f'no number of threads "{given}": give a whole number above 0, or all.')
+        raise BadInput(f'no number of {noun} "{given}": give a whole number above 0, or all.')
     return int(word)
 
 
@@ -72,13 +73,17 @@ def claim_lanes(conditions: Conditions, most: int = 1) -> Iterator[list[Cores]]:
     if conditions.threads > offered:
         why = "" if offered == len(allowed) else " within its CPU quota"
         raise CannotMeasure(f"{conditions.threads} threads need as many cores, and this machine offers {offered}{why}.")
+    if conditions.processes > 1 and (offered == 1 or conditions.cores > offered * _MOST_ON_A_CORE):
+        limit = f"two cores, and one for every {_MOST_ON_A_CORE} of their threads"
+        raise CannotMeasure(f"{conditions.processes} processes need {limit}. This machine offers {offered}.")
+    width = min(conditions.cores, offered)
     with cache.hold_machine():
         before = _idle_ticks()
         time.sleep(_WATCH_SECONDS)
         ticks = _WATCH_SECONDS * os.sysconf("SC_CLK_TCK")
         idle = {core: (count - before.get(core, 0)) / ticks for core, count in _idle_ticks().items()}
-        most = int(min(most, quota / conditions.threads))
-        yield choose_lanes({core: host.siblings(core) for core in allowed}, idle, conditions.threads, most)
+        most = int(min(most, quota / width))
+        yield choose_lanes({core: host.siblings(core) for core in allowed}, idle, width, most)
 
 
 def choose_lanes(

@@ -11,6 +11,7 @@ from opperf_lib.meters.meter import Sampling
 from opperf_lib.protocol import messages
 from opperf_lib.protocol.probes import Probe, Target
 from opperf_lib.records import BuildInfo, Conditions, Cores, Metric, NoResult, Status
+from opperf_lib.runner.crowd import Crowd, cores_of_seat
 from opperf_lib.runner.process import NoAnswer, Session, Worker
 
 DEFAULT_TIMEOUT = 60.0
@@ -19,9 +20,18 @@ _LARGE_PATIENCE = 20  # one call on 2**32 elements can take minutes
 
 class WorkerPool:
     def __init__(
-        self, build: Build, conditions: Conditions, lanes: Sequence[Cores] = (), timeout: float = DEFAULT_TIMEOUT
+        self,
+        build: Build,
+        conditions: Conditions,
+        lanes: Sequence[Cores] = (),
+        timeout: float = DEFAULT_TIMEOUT,
+        seat: int = 0,
     ) -> None:
+        """Of several processes that run at once, each has a `seat`. The pool of the first holds those of the rest."""
         self.build, self.conditions, self._lanes, self._timeout = build, conditions, lanes, timeout
+        self._seat = seat
+        seats = range(1, conditions.processes) if seat == 0 else ()
+        self._others = [WorkerPool(build, conditions, lanes, timeout, other) for other in seats]
         self._parent = self._start()  # only ever forks, so every fork starts clean
         self._timer: Worker | None = None  # times in its own process where a fork would not do
         self._unused: Worker | None = None  # likewise reads a first call
@@ -46,7 +56,8 @@ class WorkerPool:
             worker.kill()
 
     def wait_for_import(self) -> None:
-        self._parent.wait_for_import()
+        for pool in (self, *self._others):
+            pool._parent.wait_for_import()
 
     def ask(self, request: messages.Request[messages.Answer], timeout: float | None = None) -> messages.Answer:
         """A question about the build, not a measurement."""
@@ -86,6 +97,7 @@ class WorkerPool:
             python=identity.python,
             packages={name: at for name, at in (identity.packages or {}).items() if is_a_package_of_the_side(name)},
             added=self.build.added,
+            processes=self.conditions.processes,
         )
 
     def prepare_to_read(self, metrics: Sequence[Metric]) -> None:
@@ -117,6 +129,11 @@ class WorkerPool:
     @contextlib.contextmanager
     def untouched_session(self, case: Case, metrics: Sequence[Metric]) -> Iterator[Session]:
         """A session in which nothing has run, and whose process serves no other."""
+        with self._untouched(case, metrics) as session, self._in_company(session, case) as crowd:
+            yield crowd
+
+    @contextlib.contextmanager
+    def _untouched(self, case: Case, metrics: Sequence[Metric]) -> Iterator[Session]:
         if self._may_fork_for(metrics):
             with self._forked(self._timeout_for(case)) as session:
                 yield session
@@ -130,9 +147,13 @@ class WorkerPool:
         finally:
             self._drop_unused()
 
-    def probing(self, target: Target) -> contextlib.AbstractContextManager[Session]:
+    @contextlib.contextmanager
+    def probing(self, target: Target) -> Iterator[Session]:
         """A probe leaves a profiler or a log switched on, so each gets an untouched process."""
-        return self.untouched_session(target.case, [target.metric])
+        with self.untouched_session(target.case, [target.metric]) as session:
+            if isinstance(session, Crowd):
+                session.warm_others(target.case, self.conditions, backward=target.metric.is_backward)
+            yield session
 
     def probe(self, probe: Probe[messages.Answer]) -> messages.Answer:
         with self.probing(probe.target) as session:
@@ -158,6 +179,20 @@ class WorkerPool:
     @contextlib.contextmanager
     def session_for(self, case: Case) -> Iterator[Session]:
         """A session that may time. Where the conditions allow a fork, its process has run nothing yet."""
+        with self._timing_alone(case) as session, self._in_company(session, case) as crowd:
+            yield crowd
+
+    @contextlib.contextmanager
+    def _in_company(self, session: Session, case: Case) -> Iterator[Session]:
+        with contextlib.ExitStack() as stack:
+
+            def open_others() -> list[Session]:
+                return [stack.enter_context(other.session_for(case)) for other in self._others]
+
+            yield Crowd(session, open_others) if self._others else session
+
+    @contextlib.contextmanager
+    def _timing_alone(self, case: Case) -> Iterator[Session]:
         timeout = self._timeout_for(case)
         if self.conditions.can_fork:
             with self._forked(timeout) as session:
@@ -176,7 +211,7 @@ class WorkerPool:
 
     def can_share(self, case: Case) -> bool:
         """Stock malloc adapts to what it has seen."""
-        return case.may_share_process and self.conditions.can_fork and self.conditions.tune_malloc
+        return case.may_share_process and self.conditions.can_fork and self.conditions.tune_malloc and not self._others
 
     @contextlib.contextmanager
     def shared_session(self) -> Iterator[Session]:
@@ -221,10 +256,11 @@ class WorkerPool:
         if reads_peaks and conditions.device != "cpu":
             # To choose an algorithm cuDNN tries them all, in a workspace of up to 1 GB that no later call needs.
             conditions = conditions.with_variables({"MXNET_CUDNN_AUTOTUNE_DEFAULT": "0"})
-        return Worker(self.build, conditions, self._lanes)
+        return Worker(self.build, conditions, [cores_of_seat(lane, conditions, self._seat) for lane in self._lanes])
 
     def _workers(self) -> list[Worker]:
-        return [worker for worker in (self._parent, self._timer, self._unused) if worker]
+        own = [worker for worker in (self._parent, self._timer, self._unused) if worker]
+        return [*own, *(worker for other in self._others for worker in other._workers())]
 
     def _drop_unused(self) -> None:
         if self._unused:

@@ -117,8 +117,15 @@ class Session:
         self.ended = False
 
     def ask(self, request: Request[Answer]) -> Answer:
-        try:
+        self.send(request)
+        return self.answer_to(request)
+
+    def send(self, request: Request[Answer]) -> None:
+        with contextlib.suppress(OSError):  # the wait for the answer finds that the process has gone
             self._connection.send(request)
+
+    def answer_to(self, request: Request[Answer]) -> Answer:
+        try:
             answer = receive(self._connection, self._timeout)
         except (EOFError, OSError) as error:
             hung = isinstance(error, TimeoutError)

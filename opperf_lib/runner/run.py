@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import Case, operator_of
@@ -33,6 +33,7 @@ class Reading:
     calls: int | None = None
     noun: str = OPERATOR  # these two are the case's
     unit: str | None = None
+    calls_per_second: float | None = None  # of all processes together, where there are several
 
     @property
     def amount(self) -> str:
@@ -45,6 +46,10 @@ class RunReport(ReportHeader):
     kind: str = "run"
     build: BuildInfo
     results: tuple[Reading, ...]
+
+    @property
+    def conditions(self) -> Conditions:
+        return replace(super().conditions, env=tuple(self.build.variables.items()), processes=self.build.processes)
 
 
 def run(
@@ -66,8 +71,14 @@ def run(
             progress(f"Measuring {build.name}", done, len(passes))
             read = _read_whole_run(pool, case, metrics) if case.whole_run else _read_pass(pool, case, metrics, budget)
             readings |= {(case, one.metric): one for one in read}
-    results = tuple(readings[series] for series in plan.series)
+    results = tuple(_with_throughput(readings[series], conditions.processes) for series in plan.series)
     return RunReport(**plan.setting(this_machine(), conditions), build=info, results=results)
+
+
+def _with_throughput(reading: Reading, processes: int) -> Reading:
+    if processes > 1 and reading.metric.is_time and reading.value:
+        return replace(reading, calls_per_second=processes / reading.value)
+    return reading
 
 
 def _read_pass(pool: WorkerPool, case: Case, metrics: Sequence[Metric], budget: float) -> Iterator[Reading]:

@@ -70,7 +70,8 @@ def _describe(value: object) -> str:
         return str(value)
     settings = variables.listed(variables.of_a_series(tuple(value.variables.items())))
     files = value.fingerprint and f"files {value.fingerprint}"
-    details = (value.version, files, value.device, value.dtype, value.threads, settings, " ".join(value.features or ()))
+    threads = f"{value.processes} processes of {value.threads}" if value.processes > 1 else value.threads
+    details = (value.version, files, value.device, value.dtype, threads, settings, " ".join(value.features or ()))
     return f"{value.commit or value.name} ({'; '.join(str(detail) for detail in details if detail)})"
 
 

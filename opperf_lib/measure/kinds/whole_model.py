@@ -11,7 +11,7 @@ from typing import Any
 import mxnet as mx
 import numpy as np
 
-from opperf_lib.catalog.case import Tensor
+from opperf_lib.catalog.case import Static, Tensor
 from opperf_lib.catalog.model import Form, ModelCase
 from opperf_lib.catalog.shapes import sequence
 from opperf_lib.measure import custom, inputs, mxnet_trace, registry
@@ -120,11 +120,12 @@ def bind(case: ModelCase, conditions: Conditions) -> Workload:
             weights = {name: array for name, array in arrays.items() if name not in case.inputs}
             symbol, weights = backends.quantize(symbol, backend, weights)
             arrays |= weights
-        static_shape = _has_static_shapes(case) and not mxnet_trace.forbids_static_shapes()
+        static = case.hybridizing.static
+        static = Static.ALLOC if static is Static.SHAPE and mxnet_trace.forbids_static_shapes() else static
         as_taken = functools.partial(_as_numpy, model.numpy_mode)
         graph = symbol.as_np_ndarray() if model.numpy_mode else symbol
         data = _given_in_each_call(case, model, symbol)
-        network = hybridize(graph, as_taken(arrays), data, context, static_shape=static_shape)
+        network = hybridize(graph, as_taken(arrays), data, context, static)
         members, layers = [], []
         for tensors in model.calls:
             unchanged = {name: arrays[name] for name, tensor in tensors.items() if tensor == model.calls[0][name]}
@@ -179,14 +180,6 @@ def _arrays(case: ModelCase, tensors: Mapping[str, Tensor], ready: Mapping[str, 
             seed = zlib.crc32(name.encode()) if case.has_rival else position
             arrays[name] = inputs.on_device(tensor, inputs.host_values(tensor, str(tensor.dtype), seed), context)
     return arrays
-
-
-def _has_static_shapes(case: ModelCase) -> bool:
-    """With static shapes, oneDNN's RNN takes its training path in inference or not, by what the heap held before.
-
-    That makes it four times slower in some processes than in others of the same build.
-    """
-    return "RNN" not in case.operators and not any(tensor.smallest for tensor in case.inputs.values())
 
 
 def _given_in_each_call(case: ModelCase, model: _LoadedModel, symbol: Any) -> list[str]:

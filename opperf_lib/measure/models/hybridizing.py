@@ -1,4 +1,4 @@
-"""Makes a graph callable, with static allocation."""
+"""Makes a graph callable, by default with static allocation."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -7,6 +7,7 @@ from typing import Any
 
 import mxnet as mx
 
+from opperf_lib.catalog.case import Static
 from opperf_lib.measure.gaps import reason_of
 from opperf_lib.measure.models.loading import CannotLoad
 
@@ -18,11 +19,9 @@ class Hybridized:
     weights: Mapping[str, Any]  # the arrays that it holds for the rest
 
 
-def hybridize(
-    symbol: Any, arrays: Mapping[str, Any], data: Sequence[str], context: Any, *, static_shape: bool
-) -> Hybridized:
+def hybridize(symbol: Any, arrays: Mapping[str, Any], data: Sequence[str], context: Any, static: Static) -> Hybridized:
     """Through Gluon, as users call it: fetching the parameters can be a quarter of a small network's call."""
-    flags = {"static_alloc": True, "static_shape": static_shape}
+    flags = {"static_alloc": static is not Static.NONE, "static_shape": static is Static.SHAPE}
     bare = cached_op(symbol, data, context, flags)  # also shows at once whether the build can run the graph
     if not data or any(array.stype != "default" for array in arrays.values()):  # SymbolBlock takes no sparse weight
         return Hybridized(bare, symbol.list_inputs(), {})

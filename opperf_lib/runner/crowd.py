@@ -1,0 +1,93 @@
+"""Several processes that make the same calls at once, as a server's do, behind the face of one session."""
+
+import contextlib
+import functools
+import signal
+import statistics
+from collections.abc import Callable, Sequence
+from typing import Any, cast
+
+from opperf_lib.catalog.case import Case
+from opperf_lib.protocol import calls, messages
+from opperf_lib.protocol.messages import Answer, Request
+from opperf_lib.protocol.together import KeepCalling, TimeMean
+from opperf_lib.records import Conditions, Cores
+from opperf_lib.runner.process import NoAnswer, Session
+
+_TURN_SECONDS = 0.02  # several of the scheduler's slices, and of a lock's changes of hands
+
+
+def cores_of_seat(lane: Cores, conditions: Conditions, seat: int) -> Cores:
+    """Each process has cores of its own. Where there are too few, all share the lane, and wait for each other."""
+    if len(lane) < conditions.cores:
+        return lane
+    return lane[seat * conditions.threads :][: conditions.threads]
+
+
+class Crowd(Session):
+    """All the processes are timed together. Any other request goes to the first, while the rest keep calling."""
+
+    def __init__(self, first: Session, open_others: Callable[[], Sequence[Session]]) -> None:
+        self._first, self._open_others = first, open_others
+        self._others: Sequence[Session] = ()
+        self.ended = False
+
+    def warm_others(self, case: Case, conditions: Conditions, *, backward: bool) -> None:
+        self._others = self._others or self._open_others()
+        _ask_all(self._others, messages.Warm(case, conditions, backward))
+
+    def ask(self, request: Request[Answer]) -> Answer:
+        try:
+            return cast(Answer, self._answer(request))
+        finally:
+            self.ended = any(one.ended for one in (self._first, *self._others))
+
+    def signal(self, number: signal.Signals) -> None:
+        for session in (self._first, *self._others):
+            session.signal(number)
+
+    def _answer(self, request: Request[Any]) -> object:
+        ask_first: Callable[[], object] = functools.partial(self._first.ask, request)
+        match request:
+            case messages.Warm(case, conditions, backward) | calls.BeginLongRun(case, conditions, backward):
+                if (seconds := ask_first()) is not None:  # or the build has no such pass
+                    self.warm_others(case, conditions, backward=backward)
+                return seconds
+            case messages.TimeBlock(turn):
+                return self._latency(turn)
+            case messages.TimeSteadily(samples, budget):
+                return [self._latency(budget / samples) for _ in range(samples)]
+        return _while_calling(self._others, ask_first)
+
+    def _latency(self, seconds: float) -> float:
+        """The mean of all their calls, so that the number of processes over it is the calls a second."""
+        everyone, request = (self._first, *self._others), TimeMean(max(seconds, _TURN_SECONDS))
+        return statistics.harmonic_mean(_while_calling(everyone, lambda: _ask_all(everyone, request)))
+
+
+def _while_calling(sessions: Sequence[Session], work: Callable[[], Answer]) -> Answer:
+    """They are stopped by a request, since a signal could stop one that holds a lock which the other side needs."""
+    try:
+        _ask_all(sessions, KeepCalling(is_on=True))
+        answer = work()
+    except NoAnswer:
+        with contextlib.suppress(NoAnswer):
+            _ask_all([one for one in sessions if not one.ended], KeepCalling(is_on=False))
+        raise
+    _ask_all(sessions, KeepCalling(is_on=False))
+    return answer
+
+
+def _ask_all(sessions: Sequence[Session], request: Request[Answer]) -> list[Answer]:
+    """Every answer is awaited before a failure is raised, so that none is left for a later request."""
+    for session in sessions:
+        session.send(request)
+    answers, failures = [], []
+    for session in sessions:
+        try:
+            answers.append(session.answer_to(request))
+        except NoAnswer as failure:
+            failures.append(failure)
+    if failures:
+        raise failures[0]
+    return answers
