@@ -67,6 +67,7 @@ BENCHMARKS = {
     "gluoncv": environments.gluoncv,
     "gluonts": environments.gluonts,
     "application": environments.application,
+    "packaged_application": environments.packaged_application,
     "hosts": hosts.two_workers,
     "affected": affected.against_the_profiler,
     "shards": spreading.three_ways,

@@ -112,6 +112,21 @@ def application(scratch: Path) -> Iterator[str]:
         yield f"bisect names the commit behind {case}: {found['commits'] == [culprit]}. {found['explanations'][0]['summary']}"
 
 
+def packaged_application(scratch: Path) -> Iterator[str]:
+    """It is installed, its own requirements choose MXNet, and plain asv judges it."""
+    shop = Shop(scratch, is_package=True)
+    variables, folder = {"PIP_FIND_LINKS": str(shop.index)}, shop.path / "perf"
+    call("opperf", "init", "perf", "--repo", ".", cwd=shop.path)
+    (folder / "benchmarks/serving.py").write_text(BENCHMARKS)
+    configure(folder, threshold="50%", pairs=4)
+    shop.commit("Track performance", {})
+    shop.commit("Sort more", shop.code(30))
+    done = call("asv", "continuous", "main~1", "main", "--bench", "time_rank", cwd=folder, expect=(1,), **variables)
+    yield f"asv continuous: {done.stdout.strip().splitlines()[-1]}"
+    call("asv", "publish", cwd=folder)
+    yield f"the site names the benchmark: {'Serving' in (folder / '.asv/html/index.html').read_text()}"
+
+
 def _toolkit(scratch: Path, benchmark: str, requirement: str) -> Iterator[str]:
     folder = workspace(scratch / "perf", "--with", requirement)
     (folder / "benchmarks/mine.py").write_text(benchmark)

@@ -1,6 +1,7 @@
 """An application's commits as a history, and a working tree as a side."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -18,7 +19,6 @@ from validation.stand_ins.application import MODEL, Shop
 from validation.stand_ins.repository import commit_files
 
 NO_PACKAGES = {"requirements.txt": "mxnet>=1.5,<1.7  # for now\nnumpy\n"}
-READS = "import shop\n\n\ndef track_sorts():\n    return shop.SORTS\n"
 
 
 @pytest.fixture
@@ -45,15 +45,24 @@ def state_of(checkout):
     return {file: file.read_bytes() for file in checkout.rglob("*") if file.is_file()}
 
 
-def test_uncommitted_code_and_a_heavier_model_are_found_and_the_checkout_is_left_alone(shop):
+def test_an_uncommitted_heavier_model_is_found_and_the_checkout_is_left_alone(shop):
     workspace_of(shop)
-    shop.commit("Track performance", {"perf/benchmarks/mine.py": READS})
-    write(shop.path, shop.model(4096) | {"shop.py": "from sorts import SORTS", "sorts.py": "SORTS = 5"})
+    shop.commit("Track performance", {})
+    write(shop.path, shop.model(4096))
     before = state_of(shop.path / ".git")
-    found = api.compare("main", ".", affected=True, metric=["peakmem_forward", "track"], pairs=4)
-    assert {one.case: one.verdict for one in found.results} == {"model/net": "worse", "mine/track_sorts": "worse"}
+    found = api.compare("main", ".", affected=True, metric="peakmem_forward")
+    assert {one.case: one.verdict for one in found.results} == {"model/net": "worse"}
     assert (found.head.version, found.head.packages["numpy"]) == ("1.6.0", "1.23.5")
     assert state_of(shop.path / ".git") == before
+
+
+def test_each_side_imports_its_own_code_and_the_working_tree_its_new_files(shop):
+    locator = workspace_of(shop).locator
+    write(shop.path, {"shop.py": "from sorts import SORTS", "sorts.py": "SORTS = 5"})
+    for word, sorts in (("main", b"1\n"), (".", b"5\n")):
+        build = locator.build(word)
+        command = [build.python, "-P", "-c", "import shop; print(shop.SORTS)"]
+        assert subprocess.check_output(command, env=build.search_environment()) == sorts
 
 
 def test_a_change_to_prose_alone_chooses_no_case(shop):

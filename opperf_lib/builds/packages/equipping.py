@@ -142,4 +142,5 @@ def _key_of(build: Build) -> str:
     if package.is_relative_to(cache.root()):
         return cache.digest(package, build.python)
     found = sorted(file for file in package.rglob("*") if file.suffix != ".pyc" and file.is_file())
-    return cache.digest(package, build.python, [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in found])
+    states = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in found]
+    return cache.digest(package, build.python, states, library.built_outside(package))

@@ -88,7 +88,7 @@ def choose(wanted: str | None, supported: str, name: str) -> Path:
         check(wanted)
         python = _bare([wanted if _VERSION.fullmatch(wanted) else str(_given(wanted).path.resolve())], name)
         if supported and (minor := Interpreter.at(python).minor) not in usable_in(supported):
-            raise BadInput(f"{name} needs Python {supported}, and the one asked for is {minor}.")
+            raise BuildPostponed(f"{name} needs Python {supported}, and the one asked for is {minor}.")
         return python
     if not (usable := usable_in(supported)):
         raise BuildFailed(f"{name} needs Python {supported}, and {TOO_OLD}.")

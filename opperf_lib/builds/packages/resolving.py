@@ -47,6 +47,8 @@ def is_met(needs: Needs, present: dict[str, str], python: str) -> bool:
 def resolve(base: Interpreter, needs: Needs, numpys: list[str], pins: Pins, name: str) -> Resolution:
     """`numpys` are the bounds on numpy to try first. Next comes whatever `pins` has met before."""
     key = cache.digest(base.minor, needs.identity, numpys)
+    if resolution := pins.find(key):
+        return resolution
     with cache.hold(cache.root() / "installations" / f".{key}.lock", "resolving packages"):
         if not (resolution := pins.find(key)):
             cache.log.info("Resolving %s for %s", some(map(label, needs.requirements)), name)
