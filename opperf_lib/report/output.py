@@ -12,7 +12,6 @@ from opperf_lib.errors import BadInput
 from opperf_lib.explain.one_build import Profiled
 from opperf_lib.report import (
     casetext,
-    explanation_page,
     junit,
     markdown,
     of_build,
@@ -29,7 +28,6 @@ from opperf_lib.report import (
 from opperf_lib.report.document import Document
 from opperf_lib.report.kinds import Report
 from opperf_lib.report.of_build import CaseList, CoverageReport
-from opperf_lib.report.site import pages
 from opperf_lib.runner.run import RunReport
 from opperf_lib.sweeping.sweep import Sweep
 from opperf_lib.system import files
@@ -100,13 +98,22 @@ def render(report: Report, format_name: str, fail_on: Collection[str] = ()) -> s
             return storage.to_json(report)
         case "md", _:
             return markdown.render(describe(report), markdown.COMMENT_BYTES if isinstance(report, Comparison) else None)
-        case "html", Comparison() if report.explanations:
-            findings_first = None if isinstance(report, Explained) else _findings(report)
-            return explanation_page.render(report, report.explanations, findings_first)
-        case "html", Profiled() if report.explanations:
-            return explanation_page.render_profile(report)
         case "csv", _:
             return spreadsheet.render(report)
+    return _page(report)
+
+
+def _page(report: Report) -> str:
+    """Its modules are imported here, since every command would otherwise wait for them."""
+    from opperf_lib.report import explanation_page
+    from opperf_lib.report.site import pages
+
+    match report:
+        case Comparison() if report.explanations:
+            findings_first = None if isinstance(report, Explained) else _findings(report)
+            return explanation_page.render(report, report.explanations, findings_first)
+        case Profiled() if report.explanations:
+            return explanation_page.render_profile(report)
     return pages.render_document(describe(report))
 
 
