@@ -49,6 +49,9 @@ jobs:
           status=0
           opperf track --max-time 5h || status=$?
           echo "status=$status" >>"$GITHUB_OUTPUT"
+      - name: List the problems
+        continue-on-error: true
+        run: opperf status --format md >>"$GITHUB_STEP_SUMMARY"
       - name: Save the results
         if: always() && steps.track.outcome != 'skipped'
         run: |

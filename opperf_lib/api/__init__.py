@@ -5,11 +5,12 @@ Nothing is printed unless `progress=True` is given. See docs/api.md.
 
 import logging
 
-from opperf_lib.api.of_workspace import track
+from opperf_lib.api.of_workspace import status, track
 from opperf_lib.api.one_build import coverage, list_cases, run
 from opperf_lib.api.reports import CheckFailed, NothingMeasured, check, load, merge, save
 from opperf_lib.api.tuning import tune
 from opperf_lib.api.two_builds import bisect, build_both, compare, explain, sweep
+from opperf_lib.archive.status_report import StatusReport
 from opperf_lib.archive.track_report import TrackReport
 from opperf_lib.bisecting.bisection import Bisection
 from opperf_lib.compare.comparison import Comparison, Explained, Result
@@ -42,6 +43,7 @@ __all__ = [
     "Result",
     "RunReport",
     "Status",
+    "StatusReport",
     "Sweep",
     "TrackReport",
     "Tuned",
@@ -57,6 +59,7 @@ __all__ = [
     "merge",
     "run",
     "save",
+    "status",
     "sweep",
     "track",
     "tune",

@@ -2,16 +2,22 @@
 
 import functools
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Annotated, Unpack
 
-from opperf_lib.api.keywords import Choice, Option, duration
+from opperf_lib.api.keywords import Choice, OfCases, Option, duration
 from opperf_lib.api.reports import finish, working
 from opperf_lib.api.request import UserRequest
+from opperf_lib.archive.changes import State
+from opperf_lib.archive.status_report import StatusReport
+from opperf_lib.archive.timeline import Timeline
 from opperf_lib.archive.track_report import TrackReport
+from opperf_lib.catalog.code import CodeCase
 from opperf_lib.errors import BadInput
-from opperf_lib.records import TRACKED_METRICS
+from opperf_lib.records import TRACKED_METRICS, Metric
+from opperf_lib.report import listing
+from opperf_lib.status.problems import Problem
 from opperf_lib.workspace.workspace import Workspace
 
 log = logging.getLogger("opperf_lib")
@@ -72,3 +78,43 @@ def _narrowed(workspace: Workspace, request: UserRequest) -> Workspace:
     if plan.long_run is None and not request.given.get("metric"):
         plan = replace(plan, long_run=True)
     return replace(workspace, choice=replace(plan, chosen=tuple(workspace.labelled(plan.chosen))))
+
+
+def status(
+    *,
+    all_: Annotated[bool, Option("Also list the problems that are fixed or accepted.")] = False,
+    **options: Unpack[Choice],
+) -> StatusReport:
+    """List a workspace's problems from what it has stored, what to fix first at the top. Nothing is measured."""
+    with working(options, StatusReport):
+        request = _StoredRequest(options, Choice, usual_metrics=tuple(Metric), with_layers=False)
+        if options.get("repo"):
+            raise BadInput('status takes the "repo" of its workspace.')
+        workspace = request.workspace or Workspace.require(request.folder)
+        timeline = _timeline(workspace)
+        plan = request.plan(None) if request.makes_a_choice else None
+        has_cases = any(options.get(key) for key in OfCases.__optional_keys__ - {"variant"})
+        labels = {case.label for case in workspace.labelled(plan.cases)} if plan and has_cases else None
+
+        def is_chosen(problem: Problem) -> bool:
+            is_of_the_cases = labels is None or problem.series.case in labels
+            is_of_the_metrics = plan is None or problem.series.metric in plan.metrics
+            return (all_ or problem.state is State.OPEN) and is_of_the_cases and is_of_the_metrics
+
+        report = listing.status(timeline.only(workspace.environment) if workspace.variant else timeline, is_chosen)
+        finish(report, options)
+        return report
+
+
+class _StoredRequest(UserRequest):
+    def _benchmarks(self, build: str | None) -> Sequence[CodeCase]:
+        return self.workspace.listed_benchmarks() if self.workspace else ()
+
+
+def _timeline(workspace: Workspace) -> Timeline:
+    """Reading takes no lock, so it need not wait for a run, unless a damaged file has to be set aside."""
+    try:
+        return workspace.timeline()
+    except BadInput:
+        with workspace.locked():
+            return workspace.timeline()

@@ -24,7 +24,7 @@ _MACHINE_FIELDS = ("machine", "arch", "cpu", "num_cpu", "os", "ram")
 def repair(results_dir: Path, stamp: Path) -> None:
     """Checks what has changed since `stamp` was last written, which keeps a long history quick."""
     checked = stamp.stat().st_mtime if stamp.exists() else 0
-    patterns = ("benchmarks.json", identities.FILE_NAME, "*.draft", "*/*.*")
+    patterns = ("benchmarks.json", "*.record", "*.draft", "*/*.*")
     for path in sorted(path for pattern in patterns for path in results_dir.glob(pattern)):
         if path.suffix == ".draft":  # a write that a kill cut short; the file itself is intact
             path.unlink()
@@ -62,6 +62,8 @@ def _is_whole(path: Path) -> bool:
             return "version" in json.loads(path.read_bytes())
         if path.suffix == ".json":
             return bool(results.read_measurement(path).commit)
+        if path.suffix == ".record" and path.name != identities.FILE_NAME:  # its reader lies in a room above
+            return bool(storage.read(path))
         storage.load(path, _RECORDS[path.suffix])
     except storage.NewerFormat:  # it is reported where it is read
         return True

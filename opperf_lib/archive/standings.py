@@ -1,11 +1,13 @@
 """Tells how each confirmed change stands now, from paired verdicts against the revision before it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from opperf_lib.archive import wrong_results
 from opperf_lib.archive.changes import Change, Entry, Standing, State
+from opperf_lib.archive.pairings import Levels, Track
 from opperf_lib.archive.results import Series
 from opperf_lib.archive.verdict_files import Span, StoredComparison
 from opperf_lib.compare.accept import Acceptance, with_acceptance
@@ -13,7 +15,7 @@ from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.findings import CHANGES, gain
 from opperf_lib.compare.verdicts import Verdict
 
-__all__ = ["Change", "Entry", "Standing", "State", "changes_in", "entries", "results_in"]
+__all__ = ["Change", "Entry", "Standing", "State", "changes_in", "entries", "results_in", "with_fix_dated"]
 
 _LEAST_MOVE = 1.05  # between two intervals, before a regression counts as grown or shrunk
 _MOST_LEFT = 0.5  # of the bytes that a regression added, for it to count as gone once they are under the floor
@@ -78,6 +80,29 @@ def entries(
             elif change.result.verdict is Verdict.BETTER:
                 found.append(entry)
     return found
+
+
+def with_fix_dated(entry: Entry, levels: Levels, position: Mapping[str, int]) -> Entry:
+    """A check shows only that a regression is gone by then. The chain of steps tells which improvement undid it."""
+    found = levels.get((Track(entry.machine, entry.verdicts.environment), entry.series), {})
+    start = found.get(position[entry.verdicts.base])
+    if not (entry.is_regression and entry.fixed_by and start):
+        return entry
+    back, perhaps_back = [], []
+    for change in entry.later:
+        level, head = found.get(position[change.verdicts.head]), change.verdicts.head
+        is_in_time = position[head] <= position[entry.fixed_by]
+        if change.result.verdict is not Verdict.BETTER or not (is_in_time and level and level.chain == start.chain):
+            continue
+        if entry.series.metric.meter.repeats_exactly:
+            left, allowed = level.value - start.value, start.value * entry.threshold
+            doubt = gain(entry.result) * _MOST_LEFT
+        else:
+            left = (level.height - start.height) * (1 if entry.result.higher_is_worse else -1)
+            allowed, doubt = math.log1p(entry.threshold), math.sqrt(level.variance - start.variance)
+        back += [head] if left <= allowed else []
+        perhaps_back += [head] if left <= allowed + doubt else []
+    return replace(entry, fixed_by=next(iter([*back, *reversed(perhaps_back)]), entry.fixed_by))
 
 
 def _placed(changes: Iterable[Change], position: Mapping[str, int]) -> Iterable[Change]:

@@ -5,15 +5,19 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from opperf_lib.archive import explanations, note_files, results, standings, stored_standings, verdict_files
 from opperf_lib.archive.explanations import StoredExplanation
+from opperf_lib.archive.pairings import Levels, levels
+from opperf_lib.archive.pairings import Pairing as Pairing
+from opperf_lib.archive.pairings import Track as Track
 from opperf_lib.archive.results import Point, Series
+from opperf_lib.archive.status_report import Triage
 from opperf_lib.archive.verdict_files import Span, StoredComparison
 from opperf_lib.builds.git import Commit
 from opperf_lib.builds.histories.base import PassedOver
@@ -25,13 +29,6 @@ from opperf_lib.meters.meter import Meter
 from opperf_lib.records import Conditions, NoResult
 
 _RECENT_COMPARISONS = 20
-
-
-class Track(NamedTuple):
-    """Numbers of one track may share a chart."""
-
-    machine: str
-    environment: str
 
 
 @dataclass(frozen=True)
@@ -48,19 +45,6 @@ class Rise:
 class Variant:
     name: str | None  # None for the workspace's usual conditions
     conditions: Conditions
-
-
-@dataclass(frozen=True)
-class Pairing:
-    """All the results of one comparison, in columns, since a long history holds millions."""
-
-    base: int
-    head: int
-    track: Track
-    span: Span
-    series: Sequence[Series]
-    verdicts: Sequence[Verdict]
-    figures: NDArray[np.float64]  # a row each: the ratio, its interval's ends, base and head; NaN for none
 
 
 @dataclass
@@ -101,6 +85,13 @@ class Timeline:
     passed_over: Sequence[PassedOver] = ()
     wanted: Mapping[str, Collection[Series]] = field(default_factory=dict)  # what `track` judges, by environment
     outdated: dict[tuple[str, int], set[Series]] = field(default_factory=dict)  # numbers of an edited benchmark
+    triage: Sequence[Triage] = ()
+    explain_seconds: int | None = None
+    results_dir: Path | None = None
+
+    @cached_property
+    def levels(self) -> Levels:
+        return levels(self.pairings)
 
     @property
     def newest_built(self) -> int | None:
@@ -142,6 +133,7 @@ class Timeline:
             entries=[one for one in self.entries if one.verdicts.environment == environment],
             pairings=pairings,
             doubts=doubts,
+            gaps={track: gaps for track, gaps in self.gaps.items() if track.environment == environment},
             wanted={one: series for one, series in self.wanted.items() if one == environment},
         )
 
@@ -165,6 +157,7 @@ def read(
         len(history) - 1 - history.index(revisions[-1]) if revisions else 0,
         position=position,
         own_labels=own_labels,
+        results_dir=results_dir,
     )
     timeline.acceptances = acceptances
     timeline.listed = {series.case for series in results.listed_series(results_dir)}
@@ -255,10 +248,16 @@ def _add_verdicts(timeline: Timeline, results_dir: Path) -> None:
         if at >= len(timeline.revisions) - _RECENT_COMPARISONS:
             _add_noise(timeline.noise.setdefault(stored.comparison.machine.name, Noise()), stored)
     timeline.pairings = [pairing for _, pairing in sorted(pairings, key=lambda pair: pair[0])]
-    timeline.unsure = _count_unsure(timeline.doubts, timeline.position)
-    timeline.entries = stored_standings.follow(
+    entries = stored_standings.follow(
         changes, results_dir, timeline.revisions, timeline.acceptances, timeline.own_labels
     )
+    fixed = levels(timeline.pairings, only={one.series for one in entries if one.is_regression and one.fixed_by})
+    timeline.entries = [standings.with_fix_dated(entry, fixed, timeline.position) for entry in entries]
+    unsettled = (
+        one for one in entries if one.state is standings.State.OPEN and one.standing is standings.Standing.UNSURE
+    )
+    timeline.doubts += [one.check for one in unsettled if one.check and one.check.verdicts.span is Span.NOW]
+    timeline.unsure = _count_unsure(timeline.doubts, timeline.position)
 
 
 def _pairing(timeline: Timeline, stored: StoredComparison, shared: dict[Series, Series]) -> Pairing:
@@ -273,20 +272,25 @@ def _pairing(timeline: Timeline, stored: StoredComparison, shared: dict[Series, 
         [shared.setdefault(series, series) for series in every],
         [one.verdict for one in comparison.results],
         np.array(figures, dtype=float).reshape(-1, 5),
+        comparison.threshold,
+        comparison.memory_floor,
+        {one.case for one in comparison.results if one.output_change},
     )
 
 
 def _doubts(stored: StoredComparison) -> list[standings.Change]:
+    """A changed output is no doubt, but a problem."""
+    changed = {one.case for one in stored.comparison.results if one.output_change}
     doubtful = tuple(
         one
         for one in stored.comparison.results
-        if one.verdict is Verdict.UNSURE or one.output_change or one.intermittent
+        if (one.verdict is Verdict.UNSURE and one.case not in changed) or one.intermittent
     )
     return standings.results_in(replace(stored, comparison=replace(stored.comparison, results=doubtful)))
 
 
 def _count_unsure(doubts: Sequence[standings.Change], position: Mapping[str, int]) -> Counter[int]:
-    return Counter(position[one.verdicts.head] for one in doubts if one.result.verdict is Verdict.UNSURE)
+    return Counter(position[one.verdicts.head] for one in doubts if not one.result.intermittent)
 
 
 def _add_noise(noise: Noise, stored: StoredComparison) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from opperf_lib.archive.status_report import ListedProblem
 from opperf_lib.builds.histories.base import PassedOver
 from opperf_lib.compare.comparison import Comparison
 from opperf_lib.records import FORMAT, Metric
@@ -35,6 +36,7 @@ class TrackReport:
     unjudged: str | None = None  # why a check can say nothing, if it cannot
     passed_over: tuple[PassedOver, ...] = ()  # files that are no revisions, and revisions that gave no build
     notes: tuple[str, ...] = ()
+    problems: tuple[ListedProblem, ...] = ()  # the open ones, as `opperf status` lists them
     open: tuple[OpenRegression, ...] = ()  # in the whole history, the largest first
 
     @property

@@ -13,7 +13,7 @@ from asv.commands.publish import Publish
 from asv.environment import get_environments
 from asv.repo import get_repo
 
-from opperf_lib.archive import remarks, results, timeline
+from opperf_lib.archive import results, timeline
 from opperf_lib.archive.timeline import Timeline
 from opperf_lib.asv_adapter.context import Context
 from opperf_lib.asv_adapter.patches import charts, running, storing  # noqa: F401 (importing applies them)
@@ -46,9 +46,9 @@ def publish(conf: Any, range_spec: str | None = None, on_remark: Callable[[str],
         if has_results:
             _publish_explorer(conf, draft / explorer.FOLDER, commits, history)
         links = Links(conf.show_commit_url, releases=workspace.tracks_releases)
-        pages.write_site(draft, history, str(conf.project), links)
+        status = pages.write_site(draft, history, str(conf.project), links)
         _swap(draft, site)
-        for remark in remarks.on_acceptances(history):
+        for remark in status.notes:
             on_remark(remark)
     finally:
         shutil.rmtree(draft, ignore_errors=True)

@@ -25,6 +25,7 @@ _MODULES = {
     "explain": "explain",
     "tune": "tune",
     "track": "workspace",
+    "status": "workspace",
     "bisect": "two_builds",
     "merge": "two_builds",
     "serve": "workspace",

@@ -1,4 +1,4 @@
-"""The commands about a workspace: track and serve."""
+"""The commands about a workspace: track, status and serve."""
 
 import functools
 import http.server
@@ -32,6 +32,17 @@ def track_command(revisions: str | None, check: bool, fail_on: Collection[str], 
     report = api.track(revisions, on_report=destination.deliver, progress=True, **given)
     has_the_flag = click.get_current_context().get_parameter_source("fail_on") is ParameterSource.COMMANDLINE
     return exit_code(report, fail_on) if check or has_the_flag else 0
+
+
+@click.command("status")
+@options.of(OfCases, OfMetrics, api.status)
+@options.reports("junit")
+def status_command(**given: Any) -> None:
+    """List the open problems, what to fix first at the top.
+
+    It reads what `track` has stored, and measures nothing.
+    """
+    Destination.take_from(given).deliver_from(lambda: api.status(**given))
 
 
 @click.command("serve")

@@ -32,11 +32,15 @@ class Acceptance:
         return within and self.names(result, labels)
 
     def names(self, result: Result, labels: Collection[str] = ()) -> bool:
-        """An entry for the allocator's share of a peak is one for the total too."""
-        metrics = [Metric(name) for name in matching(self.metric, Metric)]
-        if result.metric not in (*metrics, *(metric.total for metric in metrics)):
-            return False
-        return result.case == self.case if self.case in labels else picks(self.case, result.case)
+        return names(self.case, self.metric, result.case, result.metric, labels)
+
+
+def names(cases: str, metrics: str, label: str, metric: Metric, labels: Collection[str]) -> bool:
+    """Whether an entry's two patterns take a series in. One for the allocator's share of a peak takes the total too."""
+    named = [Metric(name) for name in matching(metrics, Metric)]
+    if metric not in (*named, *(one.total for one in named)):
+        return False
+    return label == cases if cases in labels else picks(cases, label)
 
 
 def with_acceptance(result: Result, acceptances: Sequence[Acceptance], labels: Collection[str] = ()) -> Result:
@@ -58,12 +62,16 @@ def apply(comparison: Comparison, acceptances: Sequence[Acceptance], labels: Col
 
 
 def unmatched(entry: Acceptance, labels: Collection[str]) -> str | None:
+    return no_case("accept", entry.case, labels)
+
+
+def no_case(setting: str, pattern: str, labels: Collection[str]) -> str | None:
     """What to tell of an entry that names no built-in case, and none of these."""
     every = [*catalog.CASES, *labels]
-    if labels_for(entry.case, every):
+    if labels_for(pattern, every):
         return None
-    names = every if "/" in entry.case else map(operator_of, every)
-    return f'The accept entry "{entry.case}" matches no case.{suggestion(entry.case, names)}'
+    known = every if "/" in pattern else map(operator_of, every)
+    return f'The {setting} entry "{pattern}" matches no case.{suggestion(pattern, known)}'
 
 
 def too_tight(result: Result, acceptances: Sequence[Acceptance], labels: Collection[str]) -> Iterator[str]:

@@ -23,6 +23,11 @@ class Part(Figures):
     detail: str = ""
     margin: float = 0.0  # a gain within it may be the luck of sampling
 
+    @property
+    def is_function(self) -> bool:
+        """Whether a part of a profile is one function, and not a whole library."""
+        return self.detail.startswith("in ")
+
 
 @dataclass(frozen=True)
 class Breakdown:

@@ -103,11 +103,6 @@ def _leads(explanation: Explanation, parts: Sequence[Part]) -> Iterator[Lead]:
             yield Lead(part, explanation.share(part))
 
 
-def _is_function(part: Part) -> bool:
-    """Whether the part is one function, and not a whole library."""
-    return part.detail.startswith("in ")
-
-
 def _of_the_change(share: float) -> str:
     if share > 1.5:
         return "more than the whole change, since other parts moved the other way"
@@ -151,7 +146,7 @@ class _Words:
         by_library: dict[str, list[Part]] = defaultdict(list)
         functions = self._found.functions or Breakdown(())
         for part in functions.parts:
-            by_library[part.detail.removeprefix("in ").partition(",")[0] if _is_function(part) else part.name].append(
+            by_library[part.detail.removeprefix("in ").partition(",")[0] if part.is_function else part.name].append(
                 part
             )
         for library, parts in by_library.items():
@@ -277,7 +272,7 @@ class _Words:
 
     def _of_function(self) -> Iterator[Statement]:
         lead = self._lead("functions")
-        if lead and _is_function(lead.part):
+        if lead and lead.part.is_function:
             verb = "What is first written by" if self._found.allocations else "The function"
             yield self._statement("functions", lead, f"{verb} {lead.part.name} ({lead.part.detail})")
 
@@ -285,7 +280,7 @@ class _Words:
         """Python waits for every operator, so it is to blame only where the other evidence points outside them."""
         lead, native, operator = self._lead("python_functions"), self._lead("functions"), self._lead("operators")
         in_interpreter = native and native.part.name == symbols.INTERPRETER
-        in_named_code = native and _is_function(native.part)
+        in_named_code = native and native.part.is_function
         in_mxnet = native and "mxnet" in native.part.name
         outside_operators = operator and operator.part.name == NO_OPERATOR
         if (

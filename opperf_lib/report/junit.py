@@ -4,7 +4,9 @@ import itertools
 from collections.abc import Collection, Sequence
 from xml.etree import ElementTree
 
+from opperf_lib.archive.status_report import StatusReport
 from opperf_lib.archive.track_report import TrackReport
+from opperf_lib.catalog.case import operator_of
 from opperf_lib.compare import gate
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.verdicts import Verdict
@@ -29,6 +31,9 @@ def render(report: Report, fail_on: Collection[str] = ()) -> str:
             for comparison in report.comparisons:
                 _add_comparison(root, comparison, fail_on, f"{comparison.head.name} against {comparison.base.name}")
             _add_judged(root, "track", report.unjudged, report.notes)
+        case StatusReport():
+            _add_problems(root, report)
+            _add_judged(root, "status", report.unjudged, report.notes)
         case RunReport():
             _add_run(root, report)
         case _:
@@ -55,6 +60,17 @@ def _add_comparison(
             _add_outcome(test, "skipped", result.reason or "")
         else:
             _add(test, "system-out").text = plain(_told(result))
+
+
+def _add_problems(root: ElementTree.Element, report: StatusReport) -> None:
+    suite = _add(root, "testsuite", name="problems")
+    for one in report.problems:
+        test = _add(suite, "testcase", classname=operator_of(one.case), name=f"{one.title} [{one.id}]")
+        told = f"{one.summary}. {one.cause or ''} {one.remark}".strip()
+        if one.state == "open":
+            _add_outcome(test, "failure", told, one.command or "", one.kind)
+        else:
+            _add(test, "system-out").text = plain(f"{one.state}; {told}")
 
 
 def _add_judged(root: ElementTree.Element, command: str, unjudged: str | None, notes: Sequence[str] = ()) -> None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from opperf_lib import storage
+from opperf_lib.archive.status_report import StatusReport
 from opperf_lib.archive.track_report import TrackReport
 from opperf_lib.bisecting.bisection import Bisection
 from opperf_lib.compare.comparison import Comparison, Explained
@@ -13,10 +14,10 @@ from opperf_lib.runner.run import RunReport
 from opperf_lib.sweeping.sweep import Sweep
 from opperf_lib.tuning.tuned import Tuned
 
-Report = Comparison | RunReport | CoverageReport | CaseList | TrackReport | Tuned
+Report = Comparison | RunReport | CoverageReport | CaseList | TrackReport | StatusReport | Tuned
 
 STORED: dict[str, type[Report]] = {
-    kind.kind: kind for kind in (RunReport, Profiled, Comparison, Explained, Bisection, Sweep, TrackReport, Tuned)
+    kind.kind: kind for kind in (RunReport, Profiled, Comparison, Explained, Bisection, Sweep, TrackReport, StatusReport, Tuned)
 }
 
 

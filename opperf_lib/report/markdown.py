@@ -6,6 +6,7 @@ from opperf_lib.report.document import Document, Section
 from opperf_lib.report.terminal import plain
 
 COMMENT_BYTES = 60_000  # GitHub refuses a comment of more than 65,536 characters
+SUMMARY_BYTES = 1_000_000  # and a job's summary of more than 1 MiB
 _LONGEST_TEXT = 600
 _SPECIAL = re.compile(r"[\\`*\[\]<>|~&$#!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
 _WOULD_LINK = re.compile(r"@|#(?=\d)|:(?=//)|(?<=www)\.", re.IGNORECASE)

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from opperf_lib.archive.track_report import OpenRegression, TrackReport
-from opperf_lib.builds.histories.base import PassedOver
 from opperf_lib.compare.comparison import Comparison
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.meters.meter import Scale
 from opperf_lib.records import Conditions
-from opperf_lib.report import of_comparison, phrases
+from opperf_lib.report import of_comparison, of_status, phrases
 from opperf_lib.report.document import Document, Section, Table
-from opperf_lib.wording import counted, gist, some
+from opperf_lib.wording import counted, some
 
 _MOST_OPEN = 10
 
@@ -30,23 +29,16 @@ def describe(report: TrackReport) -> Document:
     sections = (
         [Section("Filled in on revisions tracked before, which fails no check", lines=earlier)] if earlier else []
     )
-    sections += [_passed_over(report.passed_over)] if report.passed_over else []
-    sections += [_still_open(report.open)] if report.open else []
+    sections += of_status.passed_over(report.passed_over)
+    if report.problems or report.open:
+        sections.append(of_status.top(report.problems) if report.problems else _still_open(report.open))
     every = (*report.comparisons, *report.filled_in)
     notes = dict.fromkeys([*(note for comparison in every for note in comparison.notes), *report.notes])
     return Document(lead, sections, Section(lines=[*notes, f"The site is at {report.front_page}"]))
 
 
-def _passed_over(strays: Sequence[PassedOver]) -> Section:
-    rows = [(one.name, gist(one.reason)) for one in strays]
-    lines = [f"The first {_MOST_OPEN} of {len(rows)}:"] if len(rows) > _MOST_OPEN else []
-    return Section(
-        "Passed over", Verdict.UNSURE, lines, Table(("build", "why"), rows[:_MOST_OPEN], rest=rows[_MOST_OPEN:])
-    )
-
-
 def _still_open(regressions: Sequence[OpenRegression]) -> Section:
-    """Memory may have grown from nothing, so its ratios come after those of times."""
+    """For a report that was stored before there was a list of problems."""
     rows = [
         (
             one.case + (f" ({one.variant})" if one.variant else ""),

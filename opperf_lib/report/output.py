@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from opperf_lib import storage
+from opperf_lib.archive.status_report import StatusReport
 from opperf_lib.archive.track_report import TrackReport
 from opperf_lib.compare import findings
 from opperf_lib.compare.comparison import Comparison, Explained
@@ -20,6 +21,7 @@ from opperf_lib.report import (
     of_profile,
     of_sweep,
     of_throughput,
+    of_status,
     of_tracking,
     of_tuning,
     phrases,
@@ -81,6 +83,8 @@ def describe(report: Report) -> Document:
             return of_tuning.describe(report)
         case TrackReport():
             return of_tracking.describe(report)
+        case StatusReport():
+            return of_status.describe(report)
 
 
 def render(report: Report, format_name: str, fail_on: Collection[str] = ()) -> str:
@@ -96,6 +100,8 @@ def render(report: Report, format_name: str, fail_on: Collection[str] = ()) -> s
             return storage.to_json(vars(report) | _derived(report))
         case "json", _:
             return storage.to_json(report)
+        case "md", StatusReport():
+            return markdown.render(describe(report), markdown.SUMMARY_BYTES)
         case "md", _:
             return markdown.render(describe(report), markdown.COMMENT_BYTES if isinstance(report, Comparison) else None)
         case "csv", _:

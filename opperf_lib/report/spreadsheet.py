@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 
+from opperf_lib.archive.status_report import StatusReport
 from opperf_lib.archive.track_report import TrackReport
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.report import of_build, of_coverage, of_sweep, phrases
@@ -20,6 +21,10 @@ _VERDICT_COLUMNS = (
     "operator", "case", "metric", "verdict", "ratio", "low", "high", "base", "head", "reason", "accepted",
     "output_change", "intermittent", "low_95", "high_95", "unit",
 )  # fmt: skip
+_PROBLEM_COLUMNS = (
+    "id", "entry", "case", "metric", "dtype", "device", "variant", "kind", "state", "standing", "cause", "fixed_in",
+    "accepted", "base", "as_of", "before", "after", "now",
+)  # fmt: skip
 
 
 def render(report: Report) -> str:
@@ -30,6 +35,8 @@ def render(report: Report) -> str:
             rows = _verdicts(report)
         case TrackReport():
             rows = _tracked(report)
+        case StatusReport():
+            rows = _problems(report)
         case RunReport():
             rows = _readings(report)
         case Tuned():
@@ -81,6 +88,14 @@ def _tracked(report: TrackReport) -> Rows:
     for comparison in (*report.comparisons, *report.filled_in):
         sides = comparison.base.name, comparison.head.name, phrases.conditions(comparison.sides[0])
         yield from ((*sides, *_verdict(result)) for result in comparison.results)
+
+
+def _problems(report: StatusReport) -> Rows:
+    yield *_PROBLEM_COLUMNS, "low_95", "high_95", "steps", "owner", "link", "text"
+    for one in report.problems:
+        steps = "; ".join(f"{step.size} in {step.since}" for step in one.steps)
+        triage = (one.triage.owner, one.triage.link, one.triage.text) if one.triage else (None,) * 3
+        yield *(getattr(one, name) for name in _PROBLEM_COLUMNS), *(one.interval_95 or _NO_ENDS), steps, *triage
 
 
 def _readings(report: RunReport) -> Rows:

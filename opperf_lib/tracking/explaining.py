@@ -1,22 +1,24 @@
-"""Explains each tracked revision's largest regressions, for as long as a budget lasts, and stores the explanations."""
+"""Explains the open problems from the top of their list, for as long as a budget lasts, and stores the explanations."""
 
 import contextlib
+import itertools
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from opperf_lib.archive import explanations, verdict_files
+from opperf_lib.archive import explanations
+from opperf_lib.archive.changes import Change, State
 from opperf_lib.archive.explanations import StoredExplanation
-from opperf_lib.archive.results import Series
-from opperf_lib.archive.verdict_files import Span, StoredComparison
+from opperf_lib.archive.verdict_files import StoredComparison
 from opperf_lib.builds.git import Commit
-from opperf_lib.compare import accept
 from opperf_lib.compare.comparison import Result
 from opperf_lib.errors import CannotMeasure
 from opperf_lib.explain.both import Both
-from opperf_lib.explain.explaining import MOST_EXPLAINED, Explainer, regressions
+from opperf_lib.explain.explaining import Explainer
 from opperf_lib.runner.machine import this_machine
 from opperf_lib.runner.plan import Progress
+from opperf_lib.status import problems
+from opperf_lib.status.problems import Kind
 from opperf_lib.system import deadline
 from opperf_lib.workspace.workspace import Workspace
 
@@ -31,10 +33,10 @@ class _Waiting:
 
 
 def explain_new(variants: Sequence[Workspace], commits: Sequence[Commit], seconds: float, progress: Progress) -> int:
-    """Returns how many it has stored. The newest revision comes first, and a later run goes on where time ran out."""
+    """Returns how many it has stored. A later run goes on where time ran out."""
     stored = 0
     with contextlib.suppress(deadline.OutOfTime), deadline.after(seconds):
-        for waiting in (one for head in reversed(commits) for variant in variants for one in _waiting(variant, head)):
+        for waiting in _waiting(variants, commits):
             try:
                 for explanation in _explain(waiting, progress):
                     explanations.save(waiting.workspace.results_dir, explanation)
@@ -44,25 +46,28 @@ def explain_new(variants: Sequence[Workspace], commits: Sequence[Commit], second
     return stored
 
 
-def _waiting(workspace: Workspace, head: Commit) -> Iterator[_Waiting]:
-    """Only what this machine has judged is explained, since another's change may not show here."""
+def _waiting(variants: Sequence[Workspace], commits: Sequence[Commit]) -> Iterator[_Waiting]:
+    """Neighbours in the list that share a step share their processes too."""
     deadline.check()
-    done = explanations.load_all(workspace.results_dir, head.hash)
-    labels = [case.label for case in workspace.plan.cases]
-    for verdicts in verdict_files.all_verdicts(workspace.results_dir, head.hash):
-        judged = verdicts.comparison
-        is_ours = (verdicts.environment, judged.machine.name) == (workspace.environment, this_machine().name)
-        if verdicts.span is Span.STEP and is_ours and workspace.revisions.is_available(verdicts.base):
-            worst = regressions(accept.apply(judged, workspace.settings.accept, labels))[:MOST_EXPLAINED]
-            span = verdicts.base, verdicts.head, verdicts.environment
-            results = [
-                result
-                for result in worst
-                if result.case in labels
-                and (*span, Series(result.case, judged.dtype, judged.device, result.metric)) not in done
-            ]
-            if results:
-                yield _Waiting(workspace, verdicts, results)
+    by_environment = {variant.environment: variant for variant in variants}
+    for _, together in itertools.groupby(_unexplained(by_environment, commits), key=lambda step: id(step.verdicts)):
+        steps = list(together)
+        verdicts = steps[0].verdicts
+        yield _Waiting(by_environment[verdicts.environment], verdicts, [step.result for step in steps])
+
+
+def _unexplained(variants: Mapping[str, Workspace], commits: Sequence[Commit]) -> Iterator[Change]:
+    """Only what this machine has judged is explained, since another's change may not show here."""
+    timeline, heads = next(iter(variants.values())).timeline(), {commit.hash for commit in commits}
+    for fold in problems.find(timeline):
+        steps = [one.steps[0] for one in fold.problems if one.state is State.OPEN and one.kind is Kind.WORSE]
+        if not steps or any(map(timeline.explanation, steps)):
+            continue
+        verdicts, variant = steps[0].verdicts, variants.get(steps[0].verdicts.environment)
+        is_at_hand = verdicts.head in heads and verdicts.base not in timeline.gone
+        if variant and is_at_hand and steps[0].machine == this_machine().name:
+            labels = {case.label for case in variant.plan.cases}
+            yield from [step for step in steps if step.series.case in labels][:1]
 
 
 def _explain(waiting: _Waiting, progress: Progress) -> Iterator[StoredExplanation]:

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from opperf_lib import storage
-from opperf_lib.archive import clearance, identities, note_files, remarks, standings, verdict_files, wrong_results
+from opperf_lib.archive import identities, note_files, standings, verdict_files, wrong_results
+from opperf_lib.archive.changes import State
 from opperf_lib.archive.timeline import Timeline
 from opperf_lib.archive.track_report import TrackReport
 from opperf_lib.archive.verdict_files import StoredComparison
@@ -24,7 +25,9 @@ from opperf_lib.compare import accept
 from opperf_lib.compare.comparison import Comparison
 from opperf_lib.compare.trial import Comparer, compare
 from opperf_lib.errors import BuildFailed, BuildPostponed, CannotMeasure
+from opperf_lib.report import listing
 from opperf_lib.runner.plan import Progress, ignore_progress
+from opperf_lib.status import clearance
 from opperf_lib.system import deadline
 from opperf_lib.tracking import explaining, mistakes, rechecking, revisions
 from opperf_lib.tracking.judging import Judge
@@ -133,7 +136,8 @@ class _Run:
         new = tuple(_as_reported(one, timeline) for one in unreported if not one.fills_in)
         unbuilt = (PassedOver(commit.name, reason) for commit, reason in self.unbuildable.items())
         judged = self._as_chosen(timeline)
-        notes = remarks.on_acceptances(timeline)
+        status = listing.status(timeline, lambda problem: problem.state is State.OPEN)
+        notes = list(status.notes)
         unjudged = self._why_unjudged(judged, new)
         if not unjudged and clearance.is_first(judged, len(judged.revisions) - 1):
             notes.insert(
@@ -149,6 +153,7 @@ class _Run:
             unjudged=unjudged,
             passed_over=(*timeline.passed_over, *unbuilt),
             notes=tuple(notes),
+            problems=status.problems,
             open=tuple(rechecking.open_regressions(self.workspace, timeline.entries)),
         )
 

@@ -12,6 +12,7 @@ import json5
 import msgspec
 
 from opperf_lib import storage
+from opperf_lib.archive.status_report import Triage
 from opperf_lib.builds.histories import application
 from opperf_lib.builds.recipe import Recipe, warn_of_asv_commands
 from opperf_lib.catalog.benchmark_files import has_users_code
@@ -72,6 +73,7 @@ class Settings:
     baseline_steps: int = 10
     accept: tuple[Acceptance, ...] = ()
     fail_on: tuple[str, ...] = ()  # the default of --fail-on
+    triage: tuple[Triage, ...] = ()
     build: Recipe = field(default_factory=Recipe)
     rechecks: int = 16  # the most comparisons that one run of `track` makes to tell how regressions stand now
     explain_seconds: int = 180  # how long one run of `track` may spend on saying why
@@ -216,6 +218,15 @@ def _check_asv_values(data: dict[str, Any]) -> None:
     warn_of_asv_commands(data)
 
 
+def _check_triage(entry: Triage) -> None:
+    if not matching(entry.metric, Metric):
+        raise BadInput(f'triage: no metric "{entry.metric}".{suggestion(entry.metric, Metric)}')
+    if not (entry.owner or entry.link or entry.text):
+        raise BadInput(f'triage "{entry.case}": give an owner, a link or a text.')
+    if entry.link and not entry.link.lower().startswith(("https://", "http://")):
+        raise BadInput(f'triage "{entry.case}": its link must start with https:// or http://.')
+
+
 def _checked(settings: Settings) -> Settings:
     settings.track_rules  # noqa: B018 (it raises on a bad threshold or number of pairs)
     least = {
@@ -239,5 +250,7 @@ def _checked(settings: Settings) -> Settings:
         if not entry.reason.strip() or not (isinstance(entry.up_to, str) or entry.up_to > 1):
             raise BadInput(f'accept "{entry.case}": give a reason, and as up_to a ratio above 1, "broken" or "output".')
     gate.check_words(settings.fail_on)
+    for triage in settings.triage:
+        _check_triage(triage)
     dtypes, devices = map(parse_dtype, settings.dtypes), map(parse_device, settings.devices)
     return replace(settings, dtypes=tuple(dict.fromkeys(dtypes)), devices=tuple(dict.fromkeys(devices)))

@@ -242,6 +242,7 @@ class Workspace:
         found.variants = {one.environment: Variant(one.variant, one.settings.conditions[0]) for one in variants}
         found.wanted = {one.environment: replace(one, benchmarks=benchmarks).series for one in variants}
         found.benchmarks = {case.label: case for case in benchmarks}
+        found.triage, found.explain_seconds = self.settings.triage, self.settings.explain_seconds
         found.gone = {one.hash for one in found.revisions if not self.revisions.is_available(one.hash)}
         found.passed_over = [
             one if commits[-1:] == self.history[-1:] else replace(one, is_newest=False)

@@ -21,8 +21,13 @@ from opperf_lib.asv_adapter.patches.wrapping import wrap
 from opperf_lib.compare import accept
 from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.verdicts import Verdict
+from opperf_lib.records import Reason
+from opperf_lib.report import phrases
+from opperf_lib.status import chaining
+from opperf_lib.status.chaining import Chained
 
 _UNPAIRED = " [unpaired]"
+_ABSENT = (Reason.UNKNOWN_OPERATOR, Reason.UNSUPPORTED, Reason.NO_GRADIENT, Reason.DOES_NOT_FIT)
 _BEFORE, _AFTER, _RATIO, _NAME = 1, 2, 3, 4  # columns of asv's table
 _tabulate = compare_command.tabulate.tabulate
 
@@ -97,12 +102,18 @@ def _value_of(result: Result, side: str) -> float | None:
 @wrap(compare_command.Compare, "print_table")
 def _print_with_verdicts(show: Any, conf: Any, before: str, after: str, *, machine: str, **options: Any) -> Any:
     repo, only, order = get_repo(conf), options.pop("only", None), options.pop("sort")
-    table = _Table(conf, machine, _stored_verdicts(conf, machine, before, after), options.pop("env_names", None), only)
+    paired = _chained_verdicts(machine, before, after) if only is None else {}
+    paired |= _stored_verdicts(conf, machine, before, after)
+    table = _Table(conf, machine, paired, options.pop("env_names", None), only)
     table.turned = {one.benchmark for one in Context.current.workspace.listed_benchmarks() if one.higher_is_better}
     names = options.pop("commit_names", None) or {one: repo.get_name_from_hash(one) for one in (before, after)}
     compare_command.tabulate = SimpleNamespace(tabulate=lambda rows, **how: _tabulate(_sorted(rows, order), **how))
     sides = {"resultset_1": table.rows(before, "base"), "resultset_2": table.rows(after, "head")}
     status = show(conf, before, after, machine=machine, commit_names=names, **sides, **options)
+    if any(isinstance(result, Chained) for result in paired.values()):
+        color_print(
+            "\nRows marked [chained] join the paired steps between the two revisions, and give a time's 95% interval."
+        )
     if table.unpaired:
         ends = " ".join(names[commit] or commit[:8] for commit in (before, after))
         color_print(f"\nRows marked{_UNPAIRED} were measured minutes apart. For verdicts, run: asv continuous {ends}")
@@ -127,9 +138,23 @@ def _stored_verdicts(conf: Any, machine: str, before: str, after: str) -> Paired
     return paired
 
 
+def _chained_verdicts(machine: str, before: str, after: str) -> Paired:
+    timeline = Context.current.workspace.timeline()
+    if before == after or not {before, after} <= timeline.position.keys():
+        return {}
+    found = chaining.between(timeline, timeline.position[before], timeline.position[after])
+    return {
+        (track.environment, series): accept.with_acceptance(result, timeline.acceptances, timeline.own_labels)
+        for (track, series), result in found.items()
+        if track.machine == machine
+    }
+
+
 def _reversed(result: Result) -> Result:
     """Swaps only what the table needs: which side is the better one follows from their values."""
     verdict = {Verdict.BROKEN: Verdict.NEW, Verdict.NEW: Verdict.BROKEN}.get(result.verdict, result.verdict)
+    if verdict is Verdict.BROKEN and result.reason_code in _ABSENT:  # an older release does not have it yet
+        return replace(result, base=result.head, head=None, verdict=Verdict.SAME)
     return replace(result, base=result.head, head=result.base, verdict=verdict, accepted=None)
 
 
@@ -150,7 +175,14 @@ def _is_better_by_verdict(
 @wrap(compare_command, "unroll_result")
 def _name_the_unpaired(unroll: Any, *args: Any) -> Iterator[tuple[Any, ...]]:
     for name, value, stats, samples in unroll(*args):
-        yield name if isinstance(samples, Result) else name + _UNPAIRED, value, stats, samples
+        yield name + _mark(samples), value, stats, samples
+
+
+def _mark(result: object) -> str:
+    if not isinstance(result, Chained):
+        return "" if isinstance(result, Result) else _UNPAIRED
+    interval = "" if result.is_exact else phrases.interval(result.size_interval)
+    return f" [{', '.join(filter(None, ['chained', 'unsure' if result.verdict is Verdict.UNSURE else '', interval]))}]"
 
 
 def _sorted(rows: list[list[str]], order: str) -> list[list[str]]:

@@ -1,6 +1,6 @@
 """Renders explanations as one page that needs no other file and no script."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import jinja2
@@ -16,11 +16,16 @@ from opperf_lib.report.explanation_page.flame import Flame
 Block = tuple[Section, Flame | None]
 
 
-def render(comparison: Comparison, explanations: Sequence[Explanation], before: Document | None = None) -> str:
-    """`before` is a report that the explanations follow."""
+def render(
+    comparison: Comparison,
+    explanations: Sequence[Explanation],
+    before: Document | None = None,
+    ways_out: Mapping[str, str] | None = None,
+) -> str:
+    """`before` is a report that the explanations follow. `ways_out` are addresses, by the text of their links."""
     chapters: list[list[Block]] = [[(one, None) for one in (before.lead, *before.sections)]] if before else []
     chapters += [_chapter(comparison, explanation) for explanation in explanations]
-    return _page(chapters, of_explanation.closing(comparison, explanations), has_sides=True)
+    return _page(chapters, of_explanation.closing(comparison, explanations), has_sides=True, ways_out=ways_out)
 
 
 def render_profile(report: Profiled) -> str:
@@ -30,7 +35,7 @@ def render_profile(report: Profiled) -> str:
     return _page(chapters, of_profile.closing(report), has_sides=False)
 
 
-def _page(chapters: Sequence[list[Block]], closing: Section, *, has_sides: bool) -> str:
+def _page(chapters: Sequence[list[Block]], closing: Section, *, has_sides: bool, ways_out: Mapping[str, str] | None = None) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -38,7 +43,7 @@ def _page(chapters: Sequence[list[Block]], closing: Section, *, has_sides: bool)
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return templates.get_template("page.html").render(chapters=chapters, closing=closing, has_sides=has_sides)
+    return templates.get_template("page.html").render(chapters=chapters, closing=closing, has_sides=has_sides, ways_out=ways_out)
 
 
 def _chapter(comparison: Comparison, explanation: Explanation) -> list[Block]:

@@ -3,6 +3,7 @@
 import itertools
 import math
 import shlex
+import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -19,10 +20,10 @@ from opperf_lib.builds import cache
 from opperf_lib.catalog.aliases import ALIASES
 from opperf_lib.catalog.case import Suite, operator_of
 from opperf_lib.compare.verdicts import Verdict
-from opperf_lib.meters.meter import Scale
-from opperf_lib.records import Conditions, Metric
-from opperf_lib.report import phrases
-from opperf_lib.report.site import links, sentences
+from opperf_lib.records import Conditions, Metric, Status
+from opperf_lib.report import phrases, sentences
+from opperf_lib.report.site import links
+from opperf_lib.status import chaining
 
 Numbers = Mapping[Track, Mapping[Series, int]]  # each series' place in the file `series`
 
@@ -39,9 +40,11 @@ def write(folder: Path, timeline: Timeline) -> None:
     folder.mkdir()
     numbers = _numbered(timeline)
     _script(folder, "site", _site(timeline, numbers))
-    _script(folder, "series", [_identity(track, series) for track in numbers for series in numbers[track]])
+    rules = chaining.rules(timeline)
+    every = [(track, series) for track in numbers for series in numbers[track]]
+    _script(folder, "series", [_identity(timeline, *key) | {"rule": rules.get(key)} for key in every])
     for name, content in itertools.chain(
-        _operator_files(timeline, numbers), _revision_files(timeline, numbers), _pair_files(timeline, numbers)
+        _operator_files(timeline, numbers, rules), _revision_files(timeline, numbers), _pair_files(timeline, numbers)
     ):
         _script(folder, name, content)
 
@@ -72,14 +75,7 @@ def _site(timeline: Timeline, numbers: Numbers) -> dict[str, object]:
         "operators": operators(timeline),
         "aliases": ALIASES,
         "labels": list(dict.fromkeys(series.case for by_series in numbers.values() for series in by_series)),
-        "metrics": {
-            metric.value: {
-                "words": metric.words,
-                "unit": metric.meter.unit,
-                "exact": metric.meter.scale is not Scale.RATIO,
-            }
-            for metric in Metric
-        },
+        "metrics": {metric.value: {"words": metric.words, "exact": metric.meter.repeats_exactly} for metric in Metric},
         "variants": {one: timeline.variant_name(one) for one in timeline.environments},
         "sideOptions": _options_between_variants(timeline),
         "verdicts": list(_VERDICT_CODES),
@@ -97,15 +93,17 @@ def _options_between_variants(timeline: Timeline) -> dict[str, str]:
     return options
 
 
-def _identity(track: Track, series: Series) -> dict[str, object]:
-    return {"machine": track.machine, "variant": track.environment, **series._asdict()}
+def _identity(timeline: Timeline, track: Track, series: Series) -> dict[str, object]:
+    about = {"unit": timeline.meter(series).unit, "words": timeline.words(series)}
+    return {"machine": track.machine, "variant": track.environment, **series._asdict(), **about}
 
 
-def _operator_files(timeline: Timeline, numbers: Numbers) -> Iterator[tuple[str, object]]:
+def _operator_files(
+    timeline: Timeline, numbers: Numbers, rules: Mapping[tuple[Track, Series], chaining.Rule]
+) -> Iterator[tuple[str, object]]:
     marks: dict[tuple[str, Series], list[object]] = defaultdict(list)
     for entry in timeline.entries:
-        if not entry.is_wrong:
-            marks[entry.verdicts.environment, entry.series].append(_change(timeline, entry))
+        marks[entry.verdicts.environment, entry.series].append(_change(timeline, entry))
     for doubt in timeline.doubts:
         marks[doubt.verdicts.environment, doubt.series].append(_doubt(timeline, doubt))
     gaps: dict[tuple[Track, str], dict[int, str]] = defaultdict(dict)
@@ -119,15 +117,34 @@ def _operator_files(timeline: Timeline, numbers: Numbers) -> Iterator[tuple[str,
         for series in numbers[track]:
             points = timeline.points[track][series]
             by_file[files[operator_of(series.case)]].append(
-                _identity(track, series)
+                _identity(timeline, track, series)
                 | {
                     "changes": marks.get((track.environment, series), []),
                     "points": points,
+                    "levels": _drawn_levels(timeline, track, series),
+                    "floor": rule.floor if (rule := rules.get((track, series))) else None,
                     "gaps": gaps.get((track, series.key), {}),
                     "command": _run_command(timeline, track, series, max(points)),
                 }
             )
     yield from by_file.items()
+
+
+def _drawn_levels(timeline: Timeline, track: Track, series: Series) -> dict[int, list[float | None]]:
+    """Each level with the ends of its interval, and its chain. A chain of times is laid over asv's points."""
+    levels, points = timeline.levels.get((track, series), {}), timeline.points[track][series]
+    if series.metric.meter.repeats_exactly:
+        return {
+            at: [*_short([one.value, one.value - one.reach, one.value + one.reach]), 0] for at, one in levels.items()
+        }
+    starts: dict[int, list[float]] = defaultdict(list)
+    for at, level in levels.items():
+        starts[level.chain].append(((at in points and points[at].value) or level.value) / math.exp(level.height))
+    start = {chain: statistics.median(values) for chain, values in starts.items()}
+    return {
+        at: [*_short([start[one.chain] * math.exp(one.height + side * one.reach) for side in (0, -1, 1)]), one.chain]
+        for at, one in levels.items()
+    }
 
 
 def _ends(timeline: Timeline, change: Change) -> dict[str, Any]:
@@ -141,13 +158,13 @@ def _change(timeline: Timeline, entry: Entry) -> dict[str, Any]:
     commands = [sentences.command(timeline, verb, entry) for verb in verbs]
     if entry.state is State.OPEN and timeline.newest_built is not None:
         commands.append(sentences.command(timeline, "compare", entry, timeline.revisions[timeline.newest_built].hash))
-    explained = timeline.explanation(entry)
-    now = f"Now {sentences.figure(entry.check.result)}." if entry.check and entry.now else ""
+    explained = None if entry.is_wrong else timeline.explanation(entry)
+    now = sentences.now(timeline, entry)
     return ends | {
-        "verdict": entry.result.verdict,
+        "verdict": Verdict.BROKEN if entry.is_wrong else entry.result.verdict,
         "state": sentences.state(entry),
         "isOpen": entry.state is State.OPEN,
-        "text": sentences.change(entry.result),
+        "text": "another output" if entry.is_wrong else sentences.change(entry.result),
         "remark": f"{now} {sentences.standing(timeline, entry)}".strip(),
         "cause": explained and [explained.explanation.summary, links.explanation_page(explained.name)],
         "commands": list(dict.fromkeys(commands)),
@@ -178,13 +195,21 @@ def _run_command(timeline: Timeline, track: Track, series: Series, at: int) -> s
 
 
 def _revision_files(timeline: Timeline, numbers: Numbers) -> Iterator[tuple[str, object]]:
+    """A revision has asv's values, the paired levels, and the series that its build lacks."""
     values: list[dict[int, float | None]] = [{} for _ in timeline.revisions]
+    levels: list[dict[int, list[float]]] = [{} for _ in timeline.revisions]
+    absent: list[list[int]] = [[] for _ in timeline.revisions]
     for track, by_series in numbers.items():
         for series, number in by_series.items():
             for at, point in timeline.points[track][series].items():
                 values[at][number] = point.value
-    for commit, by_number in zip(timeline.revisions, values, strict=True):
-        yield f"rev-{commit.hash[:8]}", by_number
+            for at, level in timeline.levels.get((track, series), {}).items():
+                levels[at][number] = [float(f"{part:.7g}") for part in level]
+        by_key = {series.key: number for series, number in by_series.items()}
+        for at, gaps in timeline.gaps.get(track, {}).items():
+            absent[at] += [by_key[key] for key, gap in gaps.items() if gap.status is Status.SKIPPED and key in by_key]
+    for at, commit in enumerate(timeline.revisions):
+        yield f"rev-{commit.hash[:8]}", {"values": values[at], "levels": levels[at], "absent": absent[at]}
 
 
 def _pair_name(timeline: Timeline, pairing: Pairing) -> str:

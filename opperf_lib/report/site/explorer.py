@@ -50,9 +50,12 @@ def make_offline(folder: Path) -> None:
 
 
 def add_way_back(folder: Path) -> None:
+    """Opened from a file, asv's pages would say that their server is down, so they go to one that says why."""
     page, first_tab = folder / "index.html", '<li id="nav-li-"'
     back = '<li><a href="../index.html">&larr; Status</a></li>'
-    page.write_text(page.read_text(encoding="utf-8").replace(first_tab, back + first_tab), encoding="utf-8")
+    from_a_file = '<script>if (location.protocol === "file:") location.replace("../explorer.html")</script>'
+    text = page.read_text(encoding="utf-8").replace(first_tab, back + first_tab)
+    page.write_text(text.replace("<head>", f"<head>{from_a_file}", 1), encoding="utf-8")
 
 
 def only_measured(benchmarks: Iterable[dict[str, Any]], measured: Container[Series]) -> Iterator[dict[str, Any]]:

@@ -1,17 +1,24 @@
-"""The items of the Atom feed: what each comparison found worse, and each fix."""
+"""The Atom feed: an item for each entry of the list of problems.
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+The results remember the feed's id and what each item last said, so that an item's date moves when its text does.
+"""
 
-from opperf_lib.archive.standings import Entry, State
+import contextlib
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from opperf_lib import storage
+from opperf_lib.archive.status_report import ListedProblem
 from opperf_lib.archive.timeline import Timeline
-from opperf_lib.compare import findings
-from opperf_lib.report.site import sentences
-from opperf_lib.report.site.overview import Group
-from opperf_lib.wording import some
+from opperf_lib.builds import cache
+from opperf_lib.errors import BadInput
+from opperf_lib.report import listing
 
-_MOST_ITEMS = 50
+_FILE_NAME = "feed.record"
+_MOST_FIXED = 50
 
 
 @dataclass(frozen=True)
@@ -19,42 +26,58 @@ class Item:
     id: str
     title: str
     href: str
-    updated: float
     lines: Sequence[str]
+    updated: int = 0
 
 
-def items(timeline: Timeline, groups: Mapping[str, Sequence[Group]]) -> list[Item]:
-    """The newest first."""
-    by_comparison: dict[float, list[Group]] = defaultdict(list)
-    for group in (*groups["broken"], *groups[State.OPEN], *groups[State.FIXED]):
-        by_comparison[group.judged_at].append(group)
-    by_fix: dict[float, list[Entry]] = defaultdict(list)
-    for entry in timeline.entries:
-        if entry.state is State.FIXED and entry.check:
-            by_fix[entry.check.verdicts.judged_at].append(entry)
-    found = [*map(_regressions, by_comparison.values()), *(_fixes(timeline, *pair) for pair in by_fix.items())]
-    return sorted(found, key=lambda item: -item.updated)[:_MOST_ITEMS]
+@dataclass(frozen=True, kw_only=True)
+class Feed:
+    format: int = 1
+    id: str
+    updated: int = 0
+    said: dict[str, tuple[str, int]] = field(default_factory=dict)  # by item: a digest of its text, and since when
 
 
-def _regressions(groups: Sequence[Group]) -> Item:
-    first, rows = groups[0], [row for group in groups for row in group.rows]
-    more = f", and {len(rows) - 1} more" if len(rows) > 1 else ""
-    return Item(
-        f"{first.base.hash}:{first.head.hash}:{int(first.judged_at)}",
-        f"{first.head.name}: {rows[0].title}{more}",
-        f"changes.html#{first.head.hash[:8]}",
-        first.judged_at,
-        [f"Against {first.base.name}: {first.head.subject}", *(f"{row.title} ({row.detail})." for row in rows)],
+def publish(timeline: Timeline, problems: Sequence[ListedProblem]) -> tuple[Feed, list[Item]]:
+    """The items come newest first."""
+    assert timeline.results_dir
+    file, place = timeline.results_dir / _FILE_NAME, {one.name: at for at, one in enumerate(timeline.revisions)}
+    fixed = sorted(listing.entries(problems, "fixed"), key=lambda entry: -place[entry[0].fixed_in or ""])
+    items = [
+        *map(_item, listing.entries(problems, "open") + listing.entries(problems, "accepted") + fixed[:_MOST_FIXED])
+    ]
+    before = _stored(file)
+    now = max(int(time.time()), before.updated + 1)
+    digests = {item.id: cache.digest(item.title, item.lines) for item in items}
+    unchanged = {key: said for key, said in before.said.items() if digests.get(key) == said[0]}
+    feed = replace(before, said={key: (digest, now) for key, digest in digests.items()} | unchanged)
+    if feed != before or not before.updated:
+        feed = replace(feed, updated=now)
+        storage.save(file, feed)
+    return feed, sorted(
+        (replace(item, updated=feed.said[item.id][1]) for item in items), key=lambda item: -item.updated
     )
 
 
-def _fixes(timeline: Timeline, judged_at: float, entries: Sequence[Entry]) -> Item:
-    first = entries[0]
-    assert first.fixed_by
+def _stored(file: Path) -> Feed:
+    with contextlib.suppress(BadInput):  # there is none yet, or it is damaged
+        return storage.load(file, Feed)
+    return Feed(id=str(uuid.uuid4()))
+
+
+def _item(entry: Sequence[ListedProblem]) -> Item:
+    """An item keeps its id while it grows, shrinks or is accepted. A fix, and a relapse, are news of their own."""
+    lead, *others = entry
+    since = lead.steps[0].since if lead.steps else "Failing"
+    state = {"open": since, "accepted": f"Accepted, {since}", "fixed": f"Fixed by {lead.fixed_in}"}[lead.state]
+    explained = listing.explained(entry)
+    lines = [
+        " ".join(filter(None, [f"[{one.id}] {listing.name(one)}: {one.summary}.", one.remark, listing.triage(one)]))
+        for one in entry
+    ]
     return Item(
-        f"fixed:{first.verdicts.base}:{first.fixed_by}:{int(judged_at)}",
-        f"Fixed by {timeline.name(first.fixed_by)}: {some(findings.subject_of(entry.result) for entry in entries)}",
-        f"changes.html#{first.verdicts.head[:8]}",
-        judged_at,
-        [f"{sentences.series(entry.series)}. {sentences.standing(timeline, entry)}" for entry in entries],
+        cache.digest(min(one.id for one in entry), lead.kind, since, lead.fixed_in),
+        f"{state}: {listing.name(lead)}: {lead.summary}" + (f", and {len(others)} more" if others else ""),
+        f"problems.html#{lead.id}",
+        [*lines, *([f"Cause: {explained.cause}"] if explained else [])],
     )

@@ -1,4 +1,4 @@
-"""The lists of the front page: findings grouped by revision, and the map of the whole history."""
+"""The history by revision: the changes that each brought, what is unsure, and the map of it all."""
 
 import math
 import shlex
@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from opperf_lib import catalog
 from opperf_lib.archive.results import Series
 from opperf_lib.archive.standings import Change, Entry, State
+from opperf_lib.archive.status_report import ListedProblem
 from opperf_lib.archive.timeline import Rise, Timeline, Track
 from opperf_lib.archive.verdict_files import Span, StoredComparison
 from opperf_lib.builds.git import Commit
@@ -16,9 +17,8 @@ from opperf_lib.compare import findings
 from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.findings import Finding
 from opperf_lib.compare.verdicts import Verdict
-from opperf_lib.meters.meter import Scale
-from opperf_lib.report import phrases
-from opperf_lib.report.site import links, sentences
+from opperf_lib.report import phrases, sentences
+from opperf_lib.report.site import links
 from opperf_lib.report.site.links import Links
 
 _MOST_COLUMNS, _MOST_CELLS = 40, 800
@@ -74,16 +74,17 @@ class Column:
 
 
 def kind_of(entry: Entry) -> str:
-    return "broken" if entry.state is State.OPEN and entry.is_broken else entry.state
+    if entry.state is State.OPEN and not entry.is_regression:
+        return "wrong" if entry.is_wrong else "broken"
+    return entry.state
 
 
 def groups(timeline: Timeline, addresses: Links) -> dict[str, list[Group]]:
     """Groups the entries by `kind_of`, the newest revision first."""
     by_comparison: dict[int, list[Entry]] = defaultdict(list)
     for entry in timeline.entries:
-        if not entry.is_wrong:
-            by_comparison[id(entry.verdicts)].append(entry)
-    found: dict[str, list[Group]] = {kind: [] for kind in (*State, "broken")}
+        by_comparison[id(entry.verdicts)].append(entry)
+    found: dict[str, list[Group]] = {kind: [] for kind in (*State, "broken", "wrong")}
     for entries in sorted(by_comparison.values(), key=lambda entries: -timeline.position[entries[0].verdicts.head]):
         for kind, rows in _rows_by_kind(timeline, entries).items():
             found[kind].append(_group(timeline, addresses, entries[0].verdicts, rows))
@@ -93,7 +94,7 @@ def groups(timeline: Timeline, addresses: Links) -> dict[str, list[Group]]:
 def _rows_by_kind(timeline: Timeline, entries: Sequence[Entry]) -> dict[str, list[Row]]:
     """Findings are formed from all that the comparison saw, so accepting or fixing a part never adds a row."""
     comparison = entries[0].verdicts.comparison
-    by_series = {(entry.series.case, entry.series.metric): entry for entry in entries}
+    by_series = {(entry.series.case, entry.series.metric): entry for entry in entries if not entry.is_wrong}
     rows: dict[str, list[Row]] = defaultdict(list)
     for finding in findings.find(comparison.results, comparison.threshold):
         parts: dict[str, list[Entry]] = defaultdict(list)
@@ -102,16 +103,12 @@ def _rows_by_kind(timeline: Timeline, entries: Sequence[Entry]) -> dict[str, lis
                 parts[kind_of(entry)].append(entry)
         for kind, members in parts.items():
             rows[kind].append(_row(timeline, finding, members))
-    rows[State.OPEN].sort(key=lambda row: urgency(row.members[0]))
+    for entry in entries:
+        if entry.is_wrong:
+            what = "gradient" if entry.series.metric.is_backward else "output"
+            title = f"{findings.subject_of(entry.result)} gives another {what}"
+            rows[kind_of(entry)].append(_row_of(timeline, title, [entry]))
     return {kind: found for kind, found in rows.items() if found}
-
-
-def urgency(entry: Entry) -> tuple[bool, float]:
-    """Times come by their ratio, and then memory by its growth, since a peak may have grown from nothing."""
-    latest = entry.check.result if entry.check and entry.check.result.ratio else entry.result
-    if entry.series.metric.meter.scale is not Scale.RATIO:
-        return True, -abs(findings.gain(latest))
-    return False, -(latest.worsening or 0)
 
 
 def _group(timeline: Timeline, addresses: Links, verdicts: StoredComparison, rows: list[Row]) -> Group:
@@ -136,20 +133,41 @@ def _row(timeline: Timeline, finding: Finding, members: list[Entry]) -> Row:
     title = phrases.title(finding if is_every_call else part)
     if is_every_call and len(members) < len(finding.results):
         title += f" ({len(members)} of its {len(finding.results)} results)"
-    if members[0].state is State.OPEN:
-        members = sorted(members, key=urgency)
+    return _row_of(timeline, title, members)
+
+
+def _row_of(timeline: Timeline, title: str, members: list[Entry]) -> Row:
+    """The title, the figures and the link are all of the first member."""
     lead = members[0]
     track, at = track_of(lead), timeline.position[lead.verdicts.head]
-    window = range(max(0, at - _SPARK_REACH), min(len(timeline.revisions), at + _SPARK_REACH + 1))
     return Row(
         title,
         links.series_page(lead.series, track),
         lead.result,
-        sentences.series(lead.series),
+        sentences.series(timeline, lead.series),
         sentences.standing(timeline, lead),
-        spark(timeline, track, lead.series, window, at),
+        spark(timeline, track, lead.series, _around(timeline, at), at),
         members,
     )
+
+
+def series_of(problem: ListedProblem) -> Series:
+    return Series(problem.case, problem.dtype, problem.device, problem.metric)
+
+
+def page_of(problem: ListedProblem) -> str:
+    return links.series_page(series_of(problem), Track(problem.machine, problem.environment))
+
+
+def spark_of(timeline: Timeline, problem: ListedProblem) -> Spark | None:
+    if not (problem.steps and problem.figure):
+        return None
+    at = next(at for at, revision in enumerate(timeline.revisions) if revision.name == problem.steps[0].since)
+    return spark(timeline, Track(problem.machine, problem.environment), series_of(problem), _around(timeline, at), at)
+
+
+def _around(timeline: Timeline, at: int) -> range:
+    return range(max(0, at - _SPARK_REACH), min(len(timeline.revisions), at + _SPARK_REACH + 1))
 
 
 def track_of(change: Change) -> Track:
@@ -157,8 +175,13 @@ def track_of(change: Change) -> Track:
 
 
 def spark(timeline: Timeline, track: Track, series: Series, window: range, marked: int) -> Spark | None:
-    points = timeline.points.get(track, {}).get(series, {})
-    values = {place: value for place in window if place in points and (value := points[place].value) is not None}
+    """It draws the paired levels of the chain that the marked revision is in."""
+    levels, is_bytes = timeline.levels.get((track, series), {}), series.metric.meter.repeats_exactly
+    values = {
+        place: level.value if is_bytes else math.exp(level.height)
+        for place in window
+        if (level := levels.get(place)) and marked in levels and level.chain == levels[marked].chain
+    }
     if len(values) < 2 or min(values.values()) < 0 or not (top := max(values.values())):
         return None
     across = (_SPARK_WIDTH - 8) / (len(window) - 1)
@@ -170,11 +193,11 @@ def spark(timeline: Timeline, track: Track, series: Series, window: range, marke
 
 
 def doubts(timeline: Timeline) -> list[list[Change]]:
-    """Groups by comparison, the newest revision first. Changed outputs and crashes lead, then the largest ratios."""
+    """Groups by comparison, the newest revision first. Crashes lead, then the largest ratios."""
     by_comparison: dict[int, list[Change]] = defaultdict(list)
     for doubt in sorted(
         timeline.doubts,
-        key=lambda one: (not one.result.output_change, not one.result.intermittent, -(one.result.ratio or 0)),
+        key=lambda one: (not one.result.intermittent, -(one.result.ratio or 0)),
     ):
         by_comparison[id(doubt.verdicts)].append(doubt)
     return sorted(by_comparison.values(), key=lambda found: -timeline.position[found[0].verdicts.head])
@@ -206,6 +229,8 @@ def history_map(timeline: Timeline) -> tuple[list[str], list[Column]]:
         columns.append(Column(timeline.revisions[start], timeline.revisions[places[-1]], state, defaultdict(Counter)))
     for entry in timeline.entries:
         column = columns[timeline.position[entry.verdicts.head] // width]
-        column.changes[catalog.category_of(entry.series.case, timeline.own_labels)][entry.result.verdict] += 1
+        column.changes[catalog.category_of(entry.series.case, timeline.own_labels)][
+            Verdict.BROKEN if entry.is_wrong else entry.result.verdict
+        ] += 1
     names = dict.fromkeys([*(category.name for category in catalog.CATEGORIES), *sorted(measured)])
     return [name for name in names if name in measured], columns

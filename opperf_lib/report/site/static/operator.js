@@ -2,24 +2,30 @@
 "use strict";
 
 (() => {
-  const { address, amount, cell, choice, command, distinct, drawChart, element, load, marked, narrow, route, table, variantOptions, view } = opperf;
+  const { address, amount, cell, choice, command, distinct, drawChart, element, load, marked, metricOptions, narrow, route, table, variantOptions, view } = opperf;
   const ALL_VARIANTS = "*";
   const operatorOf = (label) => label.split("/")[0];
   const link = (target, text) => element("a", { href: `#${new URLSearchParams(target)}` }, text);
 
-  // An operator by its name or another of MXNet's names for it, or a case by its label. Exact letter case wins.
+  // People type an operator as they call it, as in mx.nd.relu, and with or without its capitals and underscores.
+  const bare = (text) => text.replace(/^(mx|mxnet)\./i, "").replace(/^(nd|ndarray|sym|symbol|F)\./, "").replace(/^numpy\./, "np.").replace(/\(.*$/, "");
+  const squeezed = (text) => text.toLowerCase().replace(/[\s_-]/g, "");
+
+  // An operator by its name or another of MXNet's names for it, or a case by its label. The exact spelling wins.
   function find(site, wanted) {
     const known = [
       ...Object.keys(site.operators).toReversed().map((name) => [name, { op: name }]),
       ...Object.entries(site.aliases).filter(([, name]) => Object.hasOwn(site.operators, name)).map(([alias, name]) => [alias, { op: name }]),
       ...site.labels.map((label) => [label, { op: operatorOf(label), case: label }]),
     ];
-    const found = known.find(([name]) => name === wanted) ?? known.find(([name]) => name.toLowerCase() === wanted.toLowerCase());
+    const found = known.find(([name]) => name === wanted) ?? known.find(([name]) => name === bare(wanted))
+      ?? known.find(([name]) => squeezed(name) === squeezed(bare(wanted)));
     return found?.[1];
   }
 
   function searchResults(site, wanted) {
-    const matches = (text) => text.toLowerCase().includes(wanted.toLowerCase());
+    const words = bare(wanted).split(/[\s_]+/).map(squeezed);
+    const matches = (text) => words.every((word) => squeezed(text).includes(word));
     const names = Object.keys(site.operators);
     const aliased = Object.entries(site.aliases).filter(([alias]) => matches(alias)).map(([, name]) => name);
     const operators = names.filter((name) => matches(name) || aliased.includes(name));
@@ -57,7 +63,7 @@
   }
 
   function valueTable(lines, site) {
-    const { unit, words } = site.metrics[lines[0].metric];
+    const { unit, words } = lines[0];
     const titles = lines.map((series) => (lines.length > 1 ? site.variants[series.variant] : words));
     const rows = site.revisions.map((revision, at) => element("tr", {}, element("td", {}, revision.name),
       lines.map((series, column) => {
@@ -75,7 +81,7 @@
     const rows = lines.flatMap((series) => site.revisions.map((revision, at) => {
       const [value = null, high] = series.points[at] ?? [];
       return [revision.name, series.case, series.metric, series.machine, site.variants[series.variant], series.device, series.dtype,
-        value, high, site.metrics[series.metric].unit, value === null ? whyNoValue(series, revision, at) : ""];
+        value, high, series.unit, value === null ? whyNoValue(series, revision, at) : ""];
     }));
     const text = [columns, ...rows].map((row) => `${row.map(csvField).join(",")}\r\n`).join("");
     const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
@@ -83,14 +89,14 @@
   }
 
   function caseCard(lines, site) {
-    const [{ case: label, metric }] = lines;
+    const [{ case: label, words }] = lines;
     const prefix = (series) => (lines.length > 1 ? `${site.variants[series.variant]}: ` : "");
     const values = element("details", { className: "values" }, element("summary", {}, "Values"),
       element("button", { type: "button", onclick: () => download(lines, site) }, "Download CSV"));
     values.addEventListener("toggle", () => values.append(valueTable(lines, site), command(lines[0].command)), { once: true });
     return element("article", { className: "card" },
       element("h2", {}, element("a", { href: address({ case: label }) }, label)),
-      element("div", { className: "chart", role: "img", ariaLabel: `${site.metrics[metric].words} of ${label} by revision` }),
+      element("div", { className: "chart", role: "img", ariaLabel: `${words} of ${label} by revision` }),
       lines.map((series) => gapNotes(series, site.revisions, prefix(series))),
       element("ul", { className: "plain" }, lines.map((series) => verdictItems(series, site.revisions, prefix(series)))),
       values);
@@ -99,7 +105,7 @@
   function chosenSeries(all, site) {
     const label = choice("case", "case", [["", "all cases"], ...distinct(all, "case").map((one) => [one, one])]);
     const ofCase = all.filter((one) => !label || one.case === label);
-    const metrics = Object.entries(site.metrics).map(([name, { words }]) => [name, words]);
+    const metrics = metricOptions(ofCase, site);
     const [usual] = metrics.find(([name]) => ofCase.some((one) => one.metric === name));
     const metric = choice("metric", "metric", metrics, usual);
     const onMachine = narrow(all, "machine");
@@ -122,7 +128,7 @@
     const byCase = [...Map.groupBy(shown, (series) => series.case).values()];
     const cards = byCase.map((lines) => caseCard(lines, site));
     const note = shown.length
-      ? `On ${shown[0].machine}, ${shown[0].device}, ${shown[0].dtype}. Each point is asv's best sample, and its whisker spans the faster three quarters of the samples. `
+      ? `On ${shown[0].machine}, ${shown[0].device}, ${shown[0].dtype}. The line joins the paired steps, each with its 95% interval. The grey points behind it are asv's best samples. `
         + "Triangles mark changes confirmed in pairs, and rings unsure results."
       : `${label || found.op} has no results for ${site.metrics[metric].words} under these conditions.`;
     target.append(element("p", { className: "about" }, note), ...cards);

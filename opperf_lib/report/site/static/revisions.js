@@ -1,11 +1,13 @@
-// Any two revisions, or two variants, with one net result a row: their direct verdict, where they have met in pairs.
+// Any two revisions, or two variants, with one net result a row: their direct verdict, or else that of the steps between them.
 "use strict";
 
 (() => {
-  const { address, amount, cell, choice, command, element, load, marked, narrow, route, table, variantOptions, view } = opperf;
+  const { address, amount, cell, chained, choice, command, element, load, marked, metricOptions, narrow, route, table, variantOptions, view } = opperf;
   const NOT_JUDGED = "not judged";
-  const ORDER = ["broken", "worse", "better", "new", "unsure", NOT_JUDGED, "same", "skipped"];
+  const ORDER = ["broken", "worse", "better", "new", "unsure", "fails", NOT_JUDGED, "same", "absent", "skipped"];
+  const ABOUT_CHAINS = "A chained verdict joins the paired steps between the two, with their 95% intervals. It raises no alarm.";
   const OPPOSITE = { worse: "better", better: "worse", broken: "new", new: "broken" };
+  const OF_A_MODEL = ["time_forward", "peakmem_total_forward", "first_call"];
   const keyOf = (series) => `${series.case}|${series.metric}`;
   const isModel = (row) => row.series.case.startsWith("model/");
   const digits = (ratio) => (ratio >= 100 ? ratio.toFixed(0) : ratio < 0.1 ? ratio.toPrecision(2) : ratio.toFixed(2));
@@ -27,7 +29,7 @@
     const found = new Map();
     for (const [number, [code, ratio, low, high, before, after]] of await stored(`pair-${head.id}-${base.id}`)) {
       const verdict = OPPOSITE[site.verdicts[code]] ?? site.verdicts[code];
-      found.set(Number(number), { verdict, ratio: ratio && 1 / ratio, ends: [1 / high, 1 / low], values: [after, before] });
+      found.set(Number(number), { verdict, ratio: ratio && 1 / ratio, ends: [1 / high, 1 / low], values: [after, before], isTurned: true });
     }
     for (const [number, [code, ratio, low, high, before, after]] of await stored(`pair-${base.id}-${head.id}`)) {
       found.set(Number(number), { verdict: site.verdicts[code], ratio, ends: [low, high], values: [before, after] });
@@ -35,28 +37,50 @@
     return found;
   }
 
-  function unpaired(values) {
+  // `pair` is the series on each side, and `stored` each side's revision.
+  function judged(pair, stored, direct) {
+    const values = pair.map(({ number }, at) => stored[at].values[number]);
+    const lacks = pair.map(({ number }, at) => stored[at].absent.includes(number));
+    const found = direct.get(pair[1].number);
+    // An operator that is taken away is broken, while one that an older release does not have yet is not.
+    if (lacks.includes(true) && (!found || found.isTurned)) return { verdict: lacks.includes(false) ? "absent" : "skipped", values, lacks };
+    if (found) return found;
+    const levels = pair.map(({ number }, at) => stored[at].levels[number]);
+    const joined = pair[0] === pair[1] && !levels.includes(undefined) && chained(...levels, pair[0].rule);
+    if (joined) return joined;
+    if (values.includes(null)) return { verdict: "fails", values };
     return { verdict: NOT_JUDGED, ratio: values[0] > 0 && values[1] > 0 ? values[1] / values[0] : null, values };
   }
 
-  const whereItFails = ([before, after]) => (before !== null ? "fails after" : after !== null ? "failed before" : "fails in both");
+  function sizeOf({ verdict, ratio, ends, values, series }, metric) {
+    if (values.some((value) => typeof value !== "number")) return [];
+    const gain = values[1] - values[0];
+    const byGain = `${gain < 0 ? "" : "+"}${amount(gain, series.unit)}`;
+    if (!metric.exact) return ratio ? [`${digits(ratio)}×`, `${digits(ends[0])} to ${digits(ends[1])}`] : [byGain];
+    const isFar = Math.abs(Math.log(ratio)) > Math.log(1 + 2 * (series.rule?.threshold ?? 0));
+    if (verdict === "same") return isFar ? [byGain, "under the floor"] : [];
+    return [byGain, values.every((value) => value > (series.rule?.floor ?? 0)) && `${digits(ratio)}×`];
+  }
 
-  function netResult({ verdict, ratio, ends, values }, metric) {
-    if (verdict === NOT_JUDGED && values.includes(null)) return [element("span", { className: "broken" }, whereItFails(values))];
+  function netResult(row, metric, sides) {
+    const { verdict, ratio, values, lacks, isChained } = row;
+    const where = (flags) => sides.filter((_, at) => flags[at]).map((side) => side.title).join(" and ");
+    if (verdict === "absent") return [element("span", { className: "same" }, `not in ${where(lacks)}`)];
+    if (verdict === "fails") return [element("span", { className: "broken" }, `fails in ${where(values.map((value) => value === null))}`)];
     if (verdict === NOT_JUDGED) return [element("span", { className: "same" }, ratio && `${digits(ratio)}× `, element("small", {}, "unpaired"))];
-    const hasRatio = ratio && values.every((value) => value > 0);
-    const interval = hasRatio && !metric.exact && element("small", {}, ` ${digits(ends[0])} to ${digits(ends[1])}`);
-    return [marked(verdict, hasRatio ? `${verdict}, ${digits(ratio)}×` : verdict), interval];
+    const [size, detail] = sizeOf(row, metric);
+    return [marked(verdict, size ? `${verdict}, ${size}` : verdict), detail && element("small", {}, ` ${detail}`),
+      isChained && " ", isChained && element("span", { className: "tag" }, "chained")];
   }
 
   function resultTable(rows, sides, site) {
     const body = rows.map((row) => {
-      const { machine, variant, device, dtype, metric, case: label } = row.series;
+      const { machine, variant, device, dtype, metric, unit, words, case: label } = row.series;
       const page = new URLSearchParams({ op: label.split("/")[0], case: label, metric, machine, variant, device, dtype });
-      const shown = (value) => (value === undefined ? "none" : value === null ? "no value" : amount(value, site.metrics[metric].unit));
+      const shown = (value) => (value === undefined ? "none" : value === null ? "no value" : amount(value, unit));
       return element("tr", {},
-        element("td", {}, element("a", { href: `operator.html#${page}` }, label), " ", element("small", {}, site.metrics[metric].words)),
-        element("td", { className: "net" }, netResult(row, site.metrics[metric])),
+        element("td", {}, element("a", { href: `operator.html#${page}` }, label), " ", element("small", {}, words)),
+        element("td", { className: "net" }, netResult(row, site.metrics[metric], sides)),
         row.values.map((value, at) => cell(sides[at].title, shown(value))));
     });
     return table([["case"], ["net result"], ...sides.map((side) => [side.title, true])], body);
@@ -64,7 +88,7 @@
 
   function howToJudge(site, sides, count) {
     const [base, head] = sides.map((side) => quoted(side.revision.name));
-    const told = `${count} of these results ${count === 1 ? "has" : "have"} no direct verdict, so the counts above are not the whole answer. `
+    const told = `${count} of these results ${count === 1 ? "has" : "have"} no verdict, so the counts above are not the whole answer. `
       + "An unpaired ratio is of asv's numbers, taken at different times, and noise alone can move it by half. ";
     if (sides[0].variant === sides[1].variant) {
       return [element("p", {}, `${told}To judge them in pairs and show that here:`), command(`asv continuous ${base} ${head}; asv publish`)];
@@ -77,12 +101,12 @@
   function counts(rows) {
     const byVerdict = Map.groupBy(rows, (row) => row.verdict);
     return element("nav", { className: "tally", id: "counts", ariaLabel: "Results by verdict" }, [...byVerdict].map(([verdict, found]) =>
-      element("a", { href: address({ verdict }) }, verdict === NOT_JUDGED ? verdict : marked(verdict, verdict), ` ${found.length}`)));
+      element("a", { href: address({ verdict }), onclick: (event) => { event.currentTarget.href = address({ verdict }); } }, verdict === NOT_JUDGED ? verdict : marked(verdict, verdict), ` ${found.length}`)));
   }
 
   function filtered(rows, sides, site) {
     const verdict = choice("verdict", "verdict", [["", "any"], ...ORDER.map((one) => [one, one])]);
-    const metric = choice("metric", "metric", [["", "any"], ...Object.entries(site.metrics).map(([name, { words }]) => [name, words])]);
+    const metric = choice("metric", "metric", [["", "any"], ...metricOptions(rows.map((row) => row.series), site)]);
     const input = element("input", { type: "search", name: "q", value: view().get("q") ?? "" });
     document.getElementById("controls").append(element("label", {}, "case contains", input));
     const card = element("section", { className: "card", id: "results" });
@@ -122,20 +146,26 @@
     const sides = chooseSides(all, site);
     const [base, head] = sides;
     if (base.title === head.title) return target.append(element("p", {}, "Choose two different revisions, or two variants."));
-    const values = await Promise.all(sides.map((side) => load(`rev-${side.revision.id}`)));
+    const stored = await Promise.all(sides.map((side) => load(`rev-${side.revision.id}`)));
     const direct = base.variant === head.variant ? await directVerdicts(site, base.revision, head.revision) : new Map();
 
-    const size = (row) => (row.values.includes(null) ? Number.MAX_VALUE : Math.abs(Math.log(row.ratio || 1)));
+    const size = (row) => {
+      const floor = row.series.rule?.floor; // bytes count from their floor, or a few that were none would lead
+      return Math.abs(Math.log(floor && row.ratio ? (row.values[1] + floor) / (row.values[0] + floor) : row.ratio || 1));
+    };
     const rows = [...head.series].filter(([key]) => base.series.has(key))
-      .map(([key, series]) => ({ series, ...direct.get(series.number) ?? unpaired(sides.map((side, at) => values[at][side.series.get(key).number])) }))
+      .map(([key, series]) => ({ series, ...judged(sides.map((side) => side.series.get(key)), stored, direct) }))
       .filter((row) => row.verdict !== NOT_JUDGED || row.values.some((value) => value !== undefined))
       .sort((one, other) => ORDER.indexOf(one.verdict) - ORDER.indexOf(other.verdict) || size(other) - size(one));
-    const models = rows.filter((row) => isModel(row) && (row.series.metric === "time_forward" || ["broken", "worse"].includes(row.verdict)));
+    const rank = (row) => [...OF_A_MODEL, row.series.metric].indexOf(row.series.metric);
+    const models = rows.filter((row) => isModel(row) && (OF_A_MODEL.includes(row.series.metric) || ["broken", "worse"].includes(row.verdict)))
+      .sort((one, other) => one.series.case.localeCompare(other.series.case) || rank(one) - rank(other));
     const notJudged = rows.filter((row) => row.verdict === NOT_JUDGED).length;
     target.append(...[
-      models.length && element("section", { className: "card", id: "models" }, element("h2", {}, "Models"), resultTable(models, sides, site)),
       element("section", { className: "card" }, element("h2", {}, `${head.title} against ${base.title}`), counts(rows),
-        notJudged > 0 && howToJudge(site, sides, notJudged)),
+        rows.some((row) => row.isChained) && element("p", { className: "about" }, ABOUT_CHAINS), notJudged > 0 && howToJudge(site, sides, notJudged)),
+      models.length && !view().get("verdict")
+        && element("section", { className: "card", id: "models" }, element("h2", {}, "Models"), resultTable(models, sides, site)),
       filtered(rows, sides, site),
     ].filter(Boolean));
   });

@@ -5,7 +5,7 @@ const opperf = (() => {
   const STALE_DAYS = 3;
   const MOST_NAMED = 12;
   const NARROWING = ["machine", "variant", "device", "dtype"]; // each one's options follow from those before it
-  const SIGNS = { worse: "▲", better: "▼", broken: "✕", unsure: "?", new: "+", same: "=", skipped: "·" };
+  const SIGNS = { worse: "▲", better: "▼", broken: "✕", unsure: "?", new: "+", same: "=", skipped: "·", absent: "·", fails: "✕" };
   const UNITS = {
     seconds: [[1, "s"], [1e-3, "ms"], [1e-6, "µs"]],
     bytes: [[1e9, "GB"], [1e6, "MB"], [1e3, "kB"], [1, "B"]],
@@ -77,6 +77,12 @@ const opperf = (() => {
       .map(([value, name]) => [value, name, (word) => word === name]);
   }
 
+  // The metrics that these series have. One that the address names stays, so that the page can say that it has no result.
+  function metricOptions(series, site) {
+    const present = [...distinct(series, "metric"), view().get("metric")];
+    return Object.entries(site.metrics).filter(([name]) => present.includes(name)).map(([name, { words }]) => [name, words]);
+  }
+
   // Draws the view now and whenever the address changes, one drawing at a time.
   function route(draw) {
     const [controls, target] = ["controls", "view"].map((id) => document.getElementById(id));
@@ -101,7 +107,7 @@ const opperf = (() => {
   }
 
   function unitFor(value, unit) {
-    const units = UNITS[unit] ?? [[1, ""]];
+    const units = UNITS[unit] ?? [[1, unit === "units" ? "" : unit]];
     return units.find(([scale]) => Math.abs(value) >= scale) ?? units.at(-1);
   }
 
@@ -150,7 +156,7 @@ const opperf = (() => {
 
   const receive = (name, content) => received.set(name, content);
   return {
-    address, amount, cell, choice, command, distinct, element, load, marked, narrow, receive, route, table, unitFor,
-    variantOptions, view,
+    address, amount, cell, choice, command, distinct, element, load, marked, metricOptions, narrow, receive, route, table,
+    unitFor, variantOptions, view,
   };
 })();

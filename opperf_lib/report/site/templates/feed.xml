@@ -1,14 +1,15 @@
 <?xml version="1.0" encoding="utf-8"?>
 {% set stamp = "%Y-%m-%dT%H:%M:%SZ" %}
 <feed xmlns="http://www.w3.org/2005/Atom">
-  <id>urn:opperf:{{ project | urlencode }}:regressions</id>
+  <id>urn:uuid:{{ feed.id }}</id>
   <title>{{ project }}: regressions and fixes</title>
+  <subtitle>{{ status.headline }}</subtitle>
   <author><name>opperf</name></author>
   <link href="index.html"/>
-  <updated>{{ timeline.last_judged | when(stamp) }}</updated>
-  {% for item in feed %}
+  <updated>{{ feed.updated | when(stamp) }}</updated>
+  {% for item in items %}
   <entry>
-    <id>urn:opperf:{{ item.id }}</id>
+    <id>urn:opperf:{{ feed.id }}:{{ item.id }}</id>
     <title>{{ item.title }}</title>
     <link href="{{ item.href }}"/>
     <updated>{{ item.updated | when(stamp) }}</updated>

@@ -1,4 +1,4 @@
-"""How the site words a result, and how a regression stands."""
+"""How the site and the list of problems word a result, and how a regression stands."""
 
 import math
 from typing import NamedTuple
@@ -6,14 +6,16 @@ from typing import NamedTuple
 from opperf_lib.archive.results import Series
 from opperf_lib.archive.standings import Change, Entry, Standing, State
 from opperf_lib.archive.timeline import Timeline
+from opperf_lib.archive.verdict_files import Span
 from opperf_lib.compare import findings
 from opperf_lib.compare.comparison import Comparison, Result
-from opperf_lib.compare.verdicts import Verdict
+from opperf_lib.compare.verdicts import Rules, Verdict, ruled_out_by_same
 from opperf_lib.meters.meter import Scale
 from opperf_lib.report import phrases
 from opperf_lib.wording import some
 
 _MORE_PAIRS = 2, 10  # the least and the most by which a suggestion multiplies the pairs
+_WITHIN_SAME = ruled_out_by_same(Rules.threshold)
 
 
 class Figure(NamedTuple):
@@ -25,17 +27,24 @@ class Figure(NamedTuple):
 
 
 def figure(result: Result) -> Figure:
-    """A size and its interval on one scale: a speed-up is turned over, with both its ends."""
+    """A size and its interval on one scale: a speed-up is turned over, with both its ends. Bytes show as bytes."""
     ends = result.size_interval
-    if result.ratio is None or ends is None:
+    if not result.has_size:
         return Figure("fails" if result.verdict in (Verdict.BROKEN, Verdict.SKIPPED) else "")
-    if result.metric.meter.scale is Scale.RATIO:
-        if result.verdict is Verdict.BETTER:
-            return Figure(f"{phrases.ratio(1 / result.ratio)} faster", phrases.interval((1 / ends[1], 1 / ends[0])))
-    elif min(result.base or 0, result.head or 0) <= 0 or result.metric.meter.scale is Scale.GAIN:  # no ratio to nothing
-        gain = findings.gain(result)
-        return Figure(("+" if gain >= 0 else "") + phrases.amount(gain, result.metric))
-    return Figure(phrases.ratio(result.ratio), phrases.interval(ends))
+    if result.meter.repeats_exactly:
+        gain, floor = findings.gain(result), ", under the floor" if is_under_the_floor(result) else ""
+        return Figure(
+            ("+" if gain >= 0 else "") + result.meter.amount(gain), " to ".join(phrases.values(result)) + floor
+        )
+    if result.meter.scale is Scale.RATIO and result.verdict is Verdict.BETTER and result.ratio and ends:
+        return Figure(f"{phrases.ratio(1 / result.ratio)} faster", phrases.interval((1 / ends[1], 1 / ends[0])))
+    return Figure(*phrases.size(result))
+
+
+def is_under_the_floor(result: Result) -> bool:
+    """Whether only the floor makes it `same`."""
+    ratio = result.ratio or 1
+    return result.meter.repeats_exactly and result.verdict is Verdict.SAME and max(ratio, 1 / ratio) > _WITHIN_SAME
 
 
 def change(result: Result) -> str:
@@ -44,8 +53,8 @@ def change(result: Result) -> str:
     return phrases.change(result) + (f" ({figure(result).interval})" if has_interval else "")
 
 
-def series(one: Series) -> str:
-    return ", ".join(filter(None, [one.case, one.metric.words, conditions(one)]))
+def series(timeline: Timeline, one: Series) -> str:
+    return ", ".join(filter(None, [one.case, timeline.words(one), conditions(one)]))
 
 
 def conditions(one: Series) -> str:
@@ -69,20 +78,31 @@ def features(comparison: Comparison, most: int = 100) -> str:
 
 
 def state(entry: Entry) -> str:
-    if entry.is_broken and entry.state is State.OPEN:
-        return "broken"
+    if entry.state is State.OPEN and not entry.is_regression:
+        return "wrong" if entry.is_wrong else "broken"
     if entry.state is State.OPEN and entry.standing in (Standing.NOT_MEASURED, Standing.UNSURE, Standing.DOES_NOT_RUN):
         return f"open ({entry.standing} now)"
     return entry.standing if entry.state is State.OPEN and entry.standing else entry.state
 
 
+def now(timeline: Timeline, entry: Entry) -> str:
+    """The newest revision against a regression's base, if that is another comparison than the regression's own."""
+    latest = entry.latest.verdicts
+    if entry.fixed_by or latest.head == entry.verdicts.head or timeline.position[latest.head] != timeline.newest_built:
+        return ""
+    return f"Now {figure(entry.latest.result)} against {timeline.name(latest.base)}."
+
+
 def standing(timeline: Timeline, entry: Entry) -> str:
     """What the figures beside it do not say."""
-    accepted = f"Accepted: {entry.result.accepted}" if entry.state is State.ACCEPTED else ""
+    reason = entry.result.output_accepted if entry.is_wrong else entry.result.accepted
+    accepted = f"Accepted: {reason}" if entry.state is State.ACCEPTED else ""
     if entry.state is State.IMPROVED:
         return ""
     if entry.state is State.FIXED:
         return _fixed(timeline, entry)
+    if entry.is_wrong:
+        return accepted or entry.result.output_change or ""
     if entry.is_broken:
         return accepted or entry.result.intermittent or entry.result.reason or ""
     return f"{_unfixed(timeline, entry)} {accepted}".strip()
@@ -90,12 +110,16 @@ def standing(timeline: Timeline, entry: Entry) -> str:
 
 def _fixed(timeline: Timeline, entry: Entry) -> str:
     assert entry.check
-    head = timeline.name(entry.check.verdicts.head)
+    assert entry.fixed_by
+    fixer, checked = timeline.name(entry.fixed_by), timeline.name(entry.check.verdicts.head)
+    base = timeline.name(entry.verdicts.base)
     if entry.is_broken:
-        return f"It runs again in {head}."
-    told = f"Fixed by {head}, which is {figure(entry.check.result)} against {timeline.name(entry.verdicts.base)}."
-    fixed_at = timeline.position[entry.check.verdicts.head]
-    again = [name for name, at in _later(timeline, entry, Verdict.WORSE) if at > fixed_at]
+        return f"It runs again in {fixer}."
+    if entry.is_wrong:
+        return f"Since {fixer} it gives the results of {base} again."
+    which = ", which" if fixer == checked else f". {checked}"
+    told = f"Fixed by {fixer}{which} is {figure(entry.check.result)} against {base}."
+    again = [name for name, at in _later(timeline, entry, Verdict.WORSE) if at > timeline.position[entry.fixed_by]]
     return told + (f" Worse again in {some(again)}." if again else "")
 
 
@@ -110,13 +134,19 @@ def _unfixed(timeline: Timeline, entry: Entry) -> str:
         return told + (f" It cannot be, since {base} is gone." if entry.verdicts.base in timeline.gone else "")
     if entry.standing is Standing.DOES_NOT_RUN:
         return f"It does not run in {head}: {check.result.reason}"
+    if entry.standing is Standing.WRONG:
+        return f"It is no fix, since {head} gives other results than {base}."
+    if entry.standing is Standing.UNDER_THE_FLOOR:
+        floor = entry.result.meter.amount(entry.result.meter.floor(entry.verdicts.comparison.memory_floor))
+        return f"What is left is under the floor of {floor}, but most of it is still there."
     if entry.standing is Standing.UNSURE and check.machine != entry.machine:
         return f"Not seen on {check.machine}, which may never have had it."
     if entry.standing is Standing.UNSURE:
         return f"The pairs against {base} show neither that it stands nor that it is fixed."
     slight = "It may be slight enough for a fresh comparison to say same." if check.is_slight else ""
     if entry.standing in (Standing.PARTLY_RECOVERED, Standing.GROWN):
-        return f"{entry.standing.capitalize()} from {figure(entry.result).size}. {slight}".strip()
+        step = f"{figure(entry.result).size} in {timeline.name(entry.verdicts.head)}"
+        return f"{entry.standing.capitalize()} from {step}. {slight}".strip()
     return slight
 
 
@@ -128,8 +158,8 @@ def _later(timeline: Timeline, entry: Entry, verdict: Verdict) -> list[tuple[str
 def doubt(change: Change) -> str:
     """Why a result is in doubt, and what would settle it."""
     result = change.result
-    if result.output_change:
-        return f"Its {'gradient' if result.metric.is_backward else 'output'} changed: {result.output_change}."
+    if change.verdicts.span is Span.NOW and not result.intermittent:
+        return "This is how an open regression stands now: the pairs show neither that it stands nor that it is fixed."
     if result.intermittent or result.reason:
         told = result.intermittent or result.reason or ""
         return f"{told[0].upper()}{told[1:].rstrip('.')}."
@@ -153,5 +183,5 @@ def command(timeline: Timeline, verb: str, change: Change, head: str | None = No
 
 
 def settling_command(timeline: Timeline, change: Change) -> str:
-    wants_pairs = change.result.verdict is Verdict.UNSURE and not change.result.metric.meter.repeats_exactly
+    wants_pairs = not (change.result.intermittent or change.result.is_exact)
     return command(timeline, "compare", change) + (f" --pairs {pairs_to_settle(change)}" if wants_pairs else "")
