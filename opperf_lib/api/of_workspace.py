@@ -107,7 +107,7 @@ def status(
 
 
 class _StoredRequest(UserRequest):
-    def _benchmarks(self, build: str | None) -> Sequence[CodeCase]:
+    def _benchmarks(self, build: str | None, head: str | None) -> Sequence[CodeCase]:
         return self.workspace.listed_benchmarks() if self.workspace else ()
 
 

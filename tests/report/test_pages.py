@@ -91,21 +91,19 @@ def is_in_view(page, locator):
     return 0 <= box["x"] <= window["width"] - box["width"] and box["y"] + box["height"] <= window["height"]
 
 
-def test_the_first_screen_has_the_worst_as_they_stand_the_broken_and_the_models(page, site):
+def test_the_first_screen_has_the_problems_as_they_stand_and_the_models(page, site):
     visit(page, site)
-    worst = page.locator("#worst li")
-    expect(worst.locator(".what > a")).to_contain_text(
-        ["relu 12.00×", "Pooling 6.50×", "abs 1.50×", "model/resnet 1.30×"]
+    rows = page.locator("#open .problems > li")
+    expect(rows.locator("> .what > .summary")).to_contain_text(
+        ["broke in 1.3", "never run", "12.00× slower than in 1.0", "6.50× slower than in 1.1"]
     )
-    expect(worst.first).to_contain_text("Steps: 2.66× in 1.1, 4.51× in 1.4")
-    expect(worst.nth(1)).to_contain_text("In 1.2 the build gained MKLDNN")
-    expect(worst.nth(1)).to_contain_text(CAUSE)
-    expect(page.locator("#not-running li")).to_contain_text(["sin no longer runs", "mine/never"])
+    expect(rows.nth(2)).to_contain_text("4.51× in 1.4, 2.66× in 1.1")
+    expect(rows.nth(3)).to_contain_text("In 1.2 the build gained MKLDNN")
     expect(page.locator("#models li")).to_contain_text(
         re.compile(r"resnet\s+13 ms\s+▲\s1.30×.*1.3\s+▼\s0.65×.*1.0", re.S)
     )
-    assert all(is_in_view(page, page.locator(part)) for part in ("#worst", "#not-running", "#models"))
-    worst.nth(1).get_by_role("link", name="Evidence").click()
+    assert all(is_in_view(page, part) for part in (rows.nth(3), page.locator("#models")))
+    rows.nth(3).get_by_role("link", name="Evidence").click()
     expect(page.locator("body")).to_contain_text(CAUSE)
 
 
@@ -113,31 +111,29 @@ def test_a_cause_names_its_step_or_its_result_where_the_row_stands_for_several(p
     history = made_up(tmp_path, RELEASES[:3], {"relu/big": (1, 2, 10), "relu/small": (1, 1, 1.5)}).judge_steps()
     explain(history, history.judge("1.1", "1.2"), result("relu/big", 5), CAUSE)
     history.judge("1.0", "1.2", Span.NOW, only=["relu/big"])
-    visit(page, history.publish())
-    expect(page.locator("#worst .cause").first).to_contain_text(f"From 1.1 to 1.2: {CAUSE}")
-    expect(page.locator("#open .cause")).to_contain_text(f"relu/big, forward time: {CAUSE}")
+    visit(page, site := history.publish())
+    expect(page.locator("#open .cause")).to_contain_text(f"From 1.1 to 1.2: {CAUSE}")
+    visit(page, site, "changes.html")
+    expect(page.locator(".cause")).to_contain_text(f"relu/big, forward time: {CAUSE}")
 
 
 def test_each_row_says_how_it_stands_and_opens_to_all_its_results(page, site):
     visit(page, site)
     rows = page.locator("#open .findings > li")
-    expect(rows.filter(has_text="elemwise_mul")).to_contain_text(
-        re.compile("Partly recovered from 1.50×.*Now 1.18×", re.S)
-    )
-    expect(rows.filter(has_text="slight enough")).to_contain_text(["sum 1.10× slower"])
+    expect(rows.filter(has_text="elemwise_mul")).to_contain_text(re.compile("1.50× in 1.1.*Now 1.18×", re.S))
+    expect(rows.filter(has_text="slight enough")).to_contain_text(["sum/axis1"])
     expect(page.locator("#fixed")).to_contain_text("Fixed by 1.4, which is 0.97× (0.95 to 0.99) against 1.0")
-    relu = rows.filter(has_text="relu up to 3.00× slower")
-    expect(relu.locator("> .figure")).to_contain_text("Now 12.00×")
-    relu.get_by_text("All 2 results").click()
-    expect(relu.get_by_role("link", name="relu/small")).to_be_visible()
-    visit(page, site, "changes.html#1.4")
-    page.get_by_text("All 4 results").click()
-    expect(page.locator(":target .members a:visible")).to_contain_text(sorted(TINY))
+    page.get_by_text("3 more with this step and cause: Every call costs about 5 µs more in 1.4").click()
+    expect(rows.filter(has_text="Every call").locator("a[href^=operator]:visible")).to_contain_text(sorted(TINY))
+    visit(page, site, "changes.html#1.1")
+    relu = page.locator(":target li", has_text="relu up to 3.00× slower")
+    expect(relu.locator("> .what")).to_contain_text("relu/small, backward time. Now 3.00×")
+    expect(relu.locator("> .figure b")).to_have_text("3.00×")
 
 
 def test_what_is_not_measured_says_so(page, tmp_path):
     visit(page, made_up(tmp_path, milliseconds={"tanh/big": (1, 2, 1, 1, 1)}).judge_steps().publish())
-    expect(page.locator("#unmeasured")).to_contain_text("1 open result not measured on the newest revision")
+    expect(page.locator("#unmeasured")).to_contain_text("1 open problem not measured on the newest revision")
     expect(page.locator("#open")).to_contain_text("Not measured against 1.0 since 1.1, when it was 2.00×")
     expect(page.locator("#open")).not_to_contain_text("Now 1")
 
@@ -148,7 +144,7 @@ def test_unsure_results_are_listed_with_what_would_settle_them(page, site):
     page.locator("#unsure").get_by_role("link", name="what would settle").click()
     expect(page.locator("pre")).to_have_text("opperf compare 1.3 1.4 --op add_n/=four --metric time_forward --pairs 60")
     page.get_by_role("link", name="add_n/=four").click()
-    expect(page.locator(".chart .scatterlayer .point")).to_have_count(len(RELEASES) + 1)
+    expect(page.locator(".chart .scatterlayer .point")).to_have_count(2 * len(RELEASES) + 1)
     expect(page.locator("summary").first).to_contain_text("in 1.4, against 1.3: unsure")
 
 
@@ -162,7 +158,7 @@ def test_the_headline_and_the_badge_agree_and_are_green_only_when_the_newest_is_
         assert is_green == ("#1a7336" in badge)
         return headline, is_green
 
-    assert shown(site) == ("7 open regressions, 2 broken cases", False)
+    assert shown(site) == ("10 open regressions, 2 broken cases", False)
     history = made_up(tmp_path, RELEASES[:3], {"relu/big": (1, 1, 1), "sin/big": (1, 1, 1)})
     history.judge("1.0", "1.1")
     assert shown(history.publish()) == ("1.2 is not judged yet", False)
@@ -177,8 +173,8 @@ def test_the_headline_and_the_badge_agree_and_are_green_only_when_the_newest_is_
 def test_accepting_one_member_of_a_row_adds_no_regression(page, history):
     accept = [Acceptance("abs", 2, "it checks its input now"), Acceptance("mine", "broken", "it is not ready")]
     visit(page, history.publish(accept))
-    expect(page.locator("h1")).to_contain_text("7 open regressions, 1 broken case")
-    expect(page.locator("#open")).to_contain_text("Every call costs about 5 µs more (3 of its 4 results)")
+    expect(page.locator("h1")).to_contain_text("9 open regressions, 1 broken case")
+    expect(page.locator("#open")).to_contain_text("2 more with this step and cause: Every call costs about 5 µs more")
     expect(page.locator("#accepted")).to_contain_text("it checks its input now")
 
 
@@ -189,23 +185,24 @@ def test_the_feed_tells_of_a_fix_and_its_date_never_moves_back(tmp_path):
 
     history = made_up(tmp_path, RELEASES[:3], {"tanh/big": (1, 2, 1), "sin/big": (1, 1, 2)}).judge_steps()
     found, _ = feed()
-    assert feed(accept=[Acceptance("sin", 3, "exact now")]) == (found, ["1.1: tanh 2.00× slower"])
+    accepted, titles = feed(accept=[Acceptance("sin", 3, "exact now")])
+    assert accepted > found
+    assert titles[0] == "Accepted, 1.2: sin/big, forward time: 2.00× slower than in 1.1 (1 ms to 2 ms)"
     history.judge("1.0", "1.2", Span.NOW)
     fixed, titles = feed()
-    assert fixed > found
-    assert titles[0] == "Fixed by 1.2: tanh"
+    assert fixed > accepted
+    assert any(title.startswith("Fixed by 1.2: tanh/big") for title in titles)
 
 
 def test_side_by_side_gives_one_net_result_a_row_in_either_order(page, site):
     visit(page, site, "revisions.html#base=1.0&head=1.4")
-    expect(page.locator("#view h2")).to_contain_text(["Models", "1.4 against 1.0", "All "])
+    expect(page.locator("#view h2")).to_contain_text(["1.4 against 1.0", "Models", "All "])
     expect(page.locator("#models .net")).to_contain_text("better, 0.65×")
     relu = page.locator("#results tr", has_text="relu/big backward time").locator(".net")
     expect(relu).to_have_text("▲ worse, 12.00× 11.76 to 12.24")
-    expect(page.locator("#results tr", has_text="Pooling").locator(".net")).to_have_text("6.50× unpaired")
-    expect(page.locator("pre")).to_contain_text("asv continuous 1.0 1.4")
-    page.locator("#counts").get_by_role("link", name="worse 3").click()
-    expect(page.locator("#results tbody tr")).to_have_count(3)
+    expect(page.locator("#results tr", has_text="Pooling").locator(".net")).to_contain_text("worse, 6.50×")
+    page.locator("#counts").get_by_role("link", name="worse 9").click()
+    expect(page.locator("#results tbody tr")).to_have_count(9)
     page.get_by_label("case contains").fill("RELU")
     expect(page.locator("#results tbody tr")).to_have_count(2)
     visit(page, site, "revisions.html#base=1.4&head=1.0")
@@ -213,6 +210,12 @@ def test_side_by_side_gives_one_net_result_a_row_in_either_order(page, site):
     visit(page, site, "revisions.html#base=1.3&head=1.4")
     expect(relu).to_contain_text("worse, 4.51×")
     expect(page.locator("pre")).to_have_count(0)
+
+
+def test_side_by_side_leaves_what_no_steps_join_unpaired(page, tmp_path):
+    visit(page, made_up(tmp_path, RELEASES[:2], {"relu/big": (1, 2)}).publish(), "revisions.html")
+    expect(page.locator("#results .net")).to_have_text("2.00× unpaired")
+    expect(page.locator("pre")).to_contain_text("asv continuous 1.0 1.1")
 
 
 def test_variants_can_be_chosen_and_set_side_by_side(page, with_variants):

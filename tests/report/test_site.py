@@ -48,9 +48,9 @@ def test_from_the_front_page_to_an_operator_another_metric_and_a_search(page, pu
     page.goto(front(published))
     expect(page.locator("h1")).to_contain_text("open regression")
     expect(page.locator("#open")).to_contain_text(MARKUP)
-    page.locator("#open").get_by_role("link", name=re.compile("Pooling .* slower")).click()
+    page.locator("#open").get_by_role("link", name=re.compile("Pooling/.*forward time")).click()
     expect(page.locator("h2").first).to_have_text(f"Pooling/{MARKUP}")
-    expect(page.locator(".chart .scatterlayer .point")).to_have_count(3)
+    expect(page.locator(".chart .scatterlayer .point")).to_have_count(5)
     expect(page.locator("main")).to_contain_text("opperf compare 1.6.0 1.7.0 --op")
     page.get_by_label("metric").select_option("peakmem_backward")
     expect(page.locator("main")).to_contain_text("accepted")
@@ -82,7 +82,7 @@ def test_the_keyboard_reaches_the_first_finding(page, published):
     page.keyboard.press("Enter")
     for _ in range(12):
         page.keyboard.press("Tab")
-        if "slower" in page.evaluate("document.activeElement.textContent"):
+        if "Pooling/" in page.evaluate("document.activeElement.textContent"):
             break
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("Pooling")
@@ -116,10 +116,14 @@ def test_asvs_explorer_is_one_link_away_and_works_offline(page, published):
         expect(page.locator(":target h2").first).to_contain_text("1.7.0")
 
 
+def test_from_a_file_asvs_explorer_says_what_it_needs(page, published):
+    page.goto(front(published).replace("index.html", "asv/index.html"))
+    expect(page.locator("main")).to_contain_text("opperf serve")
+
+
 def test_the_feed_and_the_badge_are_well_formed(published):
     feed = ElementTree.parse(published / ".asv/html/feed.xml")
-    [entry] = feed.findall("{*}entry")
-    assert entry.find("{*}title").text.startswith("1.7.0: Pooling")
+    assert [title.text[:14] for title in feed.findall("{*}entry/{*}title")] == ["1.7.0: Pooling", "Accepted, 1.7."]
     assert "open regression" in "".join(ElementTree.parse(published / ".asv/html/badge.svg").getroot().itertext())
 
 

@@ -159,6 +159,11 @@ def page_of(problem: ListedProblem) -> str:
     return links.series_page(series_of(problem), Track(problem.machine, problem.environment))
 
 
+def side_by_side(problem: ListedProblem) -> str:
+    step = problem.steps[0]
+    return links.side_by_side(step.base, step.since, Track(problem.machine, problem.environment))
+
+
 def spark_of(timeline: Timeline, problem: ListedProblem) -> Spark | None:
     if not (problem.steps and problem.figure):
         return None
