@@ -284,7 +284,7 @@ def _doubts(stored: StoredComparison) -> list[standings.Change]:
     doubtful = tuple(
         one
         for one in stored.comparison.results
-        if (one.verdict is Verdict.UNSURE and one.case not in changed) or one.intermittent
+        if (one.verdict is Verdict.UNSURE and one.stands_alone and one.case not in changed) or one.intermittent
     )
     return standings.results_in(replace(stored, comparison=replace(stored.comparison, results=doubtful)))
 

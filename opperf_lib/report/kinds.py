@@ -17,7 +17,8 @@ from opperf_lib.tuning.tuned import Tuned
 Report = Comparison | RunReport | CoverageReport | CaseList | TrackReport | StatusReport | Tuned
 
 STORED: dict[str, type[Report]] = {
-    kind.kind: kind for kind in (RunReport, Profiled, Comparison, Explained, Bisection, Sweep, TrackReport, StatusReport, Tuned)
+    kind.kind: kind
+    for kind in (RunReport, Profiled, Comparison, Explained, Bisection, Sweep, TrackReport, StatusReport, Tuned)
 }
 
 

@@ -8,6 +8,7 @@ from opperf_lib.archive.changes import Change, Entry, Standing, State
 from opperf_lib.archive.status_report import ListedProblem, ListedStep, StatusReport
 from opperf_lib.archive.timeline import Timeline
 from opperf_lib.archive.verdict_files import Span
+from opperf_lib.compare import findings
 from opperf_lib.compare.comparison import Result
 from opperf_lib.meters.meter import Scale
 from opperf_lib.report import phrases, sentences
@@ -173,10 +174,10 @@ def _remark(timeline: Timeline, problem: Problem) -> str:
     if problem.kind is not Kind.WORSE:
         return sentences.standing(timeline, problem.fault) if problem.fault and problem.fault.fixed_by else accepted
     assert problem.regression
-    has_moved = problem.regression.standing in (Standing.GROWN, Standing.PARTLY_RECOVERED)
-    if has_moved and len(problem.steps) > 1:  # the steps say so
-        return accepted
-    return sentences.standing(timeline, problem.regression)
+    how = problem.regression.latest.result.how or problem.steps[0].result.how
+    has_moved = problem.regression.standing in (Standing.GROWN, Standing.PARTLY_RECOVERED)  # the steps show that
+    standing = accepted if has_moved else sentences.standing(timeline, problem.regression)
+    return f"{how[0].upper()}{how[1:]}. {standing}".strip() if how else standing
 
 
 def _shared(timeline: Timeline, fold: Fold) -> str | None:
@@ -186,7 +187,10 @@ def _shared(timeline: Timeline, fold: Fold) -> str | None:
     since = f" in {timeline.name(culprit.verdicts.head)}" if culprit else ""
     if fold.finding and fold.finding.operator is None:
         return phrases.title(fold.finding) + since
-    return some(problem.series.case.partition("/")[0] for problem in fold.problems) + since
+    return (
+        some(findings.subject_of(one.culprit.result) if one.culprit else one.series.case for one in fold.problems)
+        + since
+    )
 
 
 def _with_cause(timeline: Timeline, listed: ListedProblem, problem: Problem) -> ListedProblem:

@@ -70,7 +70,7 @@ class Problem:
         size, is_in_doubt = 0.0, self.failure is not None
         if self.regression and self.kind is Kind.WORSE:
             result = self.regression.result if self.state is State.FIXED else self.regression.latest.result
-            size = _loss(result) * (_WEIGHT_OF_A_MODEL if result.is_of_a_model else 1)
+            size = _loss(result) * (_WEIGHT_OF_A_MODEL if result.is_of_a_model and result.meter.takes_turns else 1)
             is_in_doubt = self.regression.standing in _IN_DOUBT
         return _STATES.index(self.state), list(Kind).index(self.kind), is_in_doubt, -size, self.series, self.track
 

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from opperf_lib.archive import explanations, verdict_files
-from opperf_lib.compare.explanation import Explanation, Profile, Stack
+from opperf_lib.compare.explanation import Explanation, Figures, Part, Profile, Stack
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.records import Metric
 from opperf_lib.status import chaining
@@ -66,8 +66,12 @@ def add_what_staging_cannot_give(stage):
             noisy = replace(stored.comparison, results=tuple(found.values()))
             verdict_files.save_verdicts(folder, replace(stored, comparison=noisy))
         if stored.span == "step" and stored.comparison.head.name == "1.4":
-            profile = Profile((), stacks=(Stack(1, 7, ("Forward", "fallback")),))
-            why = Explanation(case="Pooling/max2d", metric=Metric.TIME_FORWARD, summary=CAUSE, functions=profile)
+            profile = Profile(
+                (Part(1, 7, "fallback" * 9, "in libmxnet"),), stacks=(Stack(1, 7, ("Forward", "fallback")),)
+            )
+            why = Explanation(
+                case="Pooling/max2d", metric=Metric.TIME_FORWARD, summary=CAUSE, functions=profile, total=Figures(1, 7)
+            )
             comparison = replace(stored.comparison, results=(found["Pooling/max2d", "time_forward"],))
             ends = {"base": stored.base, "head": stored.head, "environment": usual}
             explanations.save(folder, explanations.StoredExplanation(**ends, comparison=comparison, explanation=why))
@@ -130,7 +134,7 @@ def test_a_chart_draws_the_paired_levels_over_asvs_points_and_reaches_to_the_flo
 def test_an_explanation_has_ways_out_and_a_flame_graph_needs_no_mouse(phone, stage):
     visit(phone, stage.site, "problems.html")
     phone.get_by_role("link", name="Evidence").tap()
-    assert is_in_view(phone, phone.get_by_text("7.88×", exact=True))
+    assert is_in_view(phone, phone.locator("tbody tr").first.locator("td").last)
     box = phone.locator(".flame div").last
     box.focus()
     assert "fallback: 1 s to 7 s" in box.evaluate("box => getComputedStyle(box, '::after').content")

@@ -48,7 +48,7 @@ def test_from_the_front_page_to_an_operator_another_metric_and_a_search(page, pu
     page.goto(front(published))
     expect(page.locator("h1")).to_contain_text("open regression")
     expect(page.locator("#open")).to_contain_text(MARKUP)
-    page.locator("#open").get_by_role("link", name=re.compile("Pooling/.*forward time")).click()
+    page.locator("#open").get_by_role("link", name=re.compile("Pooling.*forward time")).click()
     expect(page.locator("h2").first).to_have_text(f"Pooling/{MARKUP}")
     expect(page.locator(".chart .scatterlayer .point")).to_have_count(5)
     expect(page.locator("main")).to_contain_text("opperf compare 1.6.0 1.7.0 --op")

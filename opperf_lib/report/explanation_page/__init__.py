@@ -35,7 +35,9 @@ def render_profile(report: Profiled) -> str:
     return _page(chapters, of_profile.closing(report), has_sides=False)
 
 
-def _page(chapters: Sequence[list[Block]], closing: Section, *, has_sides: bool, ways_out: Mapping[str, str] | None = None) -> str:
+def _page(
+    chapters: Sequence[list[Block]], closing: Section, *, has_sides: bool, ways_out: Mapping[str, str] | None = None
+) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -43,7 +45,9 @@ def _page(chapters: Sequence[list[Block]], closing: Section, *, has_sides: bool,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return templates.get_template("page.html").render(chapters=chapters, closing=closing, has_sides=has_sides, ways_out=ways_out)
+    return templates.get_template("page.html").render(
+        chapters=chapters, closing=closing, has_sides=has_sides, ways_out=ways_out
+    )
 
 
 def _chapter(comparison: Comparison, explanation: Explanation) -> list[Block]:

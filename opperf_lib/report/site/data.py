@@ -53,6 +53,12 @@ def _numbered(timeline: Timeline) -> Numbers:
     """The track with the newest results comes first, and cases in the catalogue's order."""
     order, count = {label: at for at, label in enumerate(catalog.CASES)}, itertools.count()
 
+    # A long run that followed a timing up has verdicts, and no numbers of asv.
+    shown = {track: set(by_series) for track, by_series in timeline.points.items()}
+    for track, series in timeline.levels:
+        if track in shown and series.case in timeline.listed:
+            shown[track].add(series)
+
     def rank(track: Track) -> tuple[int, int]:
         last_measured = max(map(max, timeline.points[track].values()), default=0)
         return -last_measured, timeline.environments.index(track.environment)
@@ -60,7 +66,7 @@ def _numbered(timeline: Timeline) -> Numbers:
     return {
         track: {
             series: next(count)
-            for series in sorted(timeline.points[track], key=lambda one: (order.get(one.case, len(order)), one))
+            for series in sorted(shown[track], key=lambda one: (order.get(one.case, len(order)), one))
         }
         for track in sorted(timeline.points, key=rank)
     }
@@ -115,16 +121,16 @@ def _operator_files(
     by_file: dict[str, list[object]] = defaultdict(list)
     for track in numbers:
         for series in numbers[track]:
-            points = timeline.points[track][series]
+            points, levels = timeline.points[track].get(series, {}), _drawn_levels(timeline, track, series)
             by_file[files[operator_of(series.case)]].append(
                 _identity(timeline, track, series)
                 | {
                     "changes": marks.get((track.environment, series), []),
                     "points": points,
-                    "levels": _drawn_levels(timeline, track, series),
+                    "levels": levels,
                     "floor": rule.floor if (rule := rules.get((track, series))) else None,
                     "gaps": gaps.get((track, series.key), {}),
-                    "command": _run_command(timeline, track, series, max(points)),
+                    "command": _run_command(timeline, track, series, max(points or levels)),
                 }
             )
     yield from by_file.items()
@@ -132,7 +138,7 @@ def _operator_files(
 
 def _drawn_levels(timeline: Timeline, track: Track, series: Series) -> dict[int, list[float | None]]:
     """Each level with the ends of its interval, and its chain. A chain of times is laid over asv's points."""
-    levels, points = timeline.levels.get((track, series), {}), timeline.points[track][series]
+    levels, points = timeline.levels.get((track, series), {}), timeline.points[track].get(series, {})
     if series.metric.meter.repeats_exactly:
         return {
             at: [*_short([one.value, one.value - one.reach, one.value + one.reach]), 0] for at, one in levels.items()
@@ -201,7 +207,7 @@ def _revision_files(timeline: Timeline, numbers: Numbers) -> Iterator[tuple[str,
     absent: list[list[int]] = [[] for _ in timeline.revisions]
     for track, by_series in numbers.items():
         for series, number in by_series.items():
-            for at, point in timeline.points[track][series].items():
+            for at, point in timeline.points[track].get(series, {}).items():
                 values[at][number] = point.value
             for at, level in timeline.levels.get((track, series), {}).items():
                 levels[at][number] = [float(f"{part:.7g}") for part in level]

@@ -5,6 +5,7 @@
   const { address, amount, cell, choice, command, distinct, drawChart, element, load, marked, metricOptions, narrow, route, table, variantOptions, view } = opperf;
   const ALL_VARIANTS = "*";
   const operatorOf = (label) => label.split("/")[0];
+  const valueAt = (series, at) => (series.points[at] ?? series.levels[at])?.[0] ?? null;
   const link = (target, text) => element("a", { href: `#${new URLSearchParams(target)}` }, text);
 
   // People type an operator as they call it, as in mx.nd.relu, and with or without its capitals and underscores.
@@ -44,7 +45,7 @@
   }
 
   function gapNotes(series, revisions, prefix) {
-    const gaps = [...revisions.entries()].filter(([at]) => (series.points[at]?.[0] ?? null) === null);
+    const gaps = [...revisions.entries()].filter(([at]) => valueAt(series, at) === null);
     return [...Map.groupBy(gaps, ([at, revision]) => whyNoValue(series, revision, at))].map(([reason, found]) => {
       const names = found.map(([, revision]) => revision.name);
       const which = names.length > 4 ? `${names.length} revisions from ${names[0]} to ${names.at(-1)}` : names.join(", ");
@@ -67,7 +68,7 @@
     const titles = lines.map((series) => (lines.length > 1 ? site.variants[series.variant] : words));
     const rows = site.revisions.map((revision, at) => element("tr", {}, element("td", {}, revision.name),
       lines.map((series, column) => {
-        const value = series.points[at]?.[0] ?? null;
+        const value = valueAt(series, at);
         return cell(titles[column], value === null ? whyNoValue(series, revision, at).split(":")[0] : amount(value, unit));
       })));
     return table([["revision"], ...titles.map((title) => [title, true])], rows.toReversed());
@@ -79,7 +80,7 @@
   function download(lines, site) {
     const columns = ["revision", "case", "metric", "machine", "variant", "device", "dtype", "value", "upper_quartile", "unit", "note"];
     const rows = lines.flatMap((series) => site.revisions.map((revision, at) => {
-      const [value = null, high] = series.points[at] ?? [];
+      const [value, high] = [valueAt(series, at), series.points[at]?.[1]];
       return [revision.name, series.case, series.metric, series.machine, site.variants[series.variant], series.device, series.dtype,
         value, high, series.unit, value === null ? whyNoValue(series, revision, at) : ""];
     }));
