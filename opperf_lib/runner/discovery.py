@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from opperf_lib.builds.build import Build
-from opperf_lib.builds.packages import advice
 from opperf_lib.catalog import benchmark_files
 from opperf_lib.catalog.case import Case
 from opperf_lib.catalog.code import CodeCase
@@ -40,6 +39,6 @@ def benchmarks_in(
             try:
                 found += pool.ask(messages.ListBenchmarks(folder, module), timeout)
             except NoAnswer as error:
-                why = f"its file cannot be loaded with {build.name}: {advice.on_import(build, str(error))}"
+                why = f"its file cannot be loaded with {build.name}: {error}"
                 found.append(benchmark_files.unloadable(folder, module, NoResult(Status.FAILED, why, error.gap.code)))
     return tuple({case.label: case for case in found}.values())

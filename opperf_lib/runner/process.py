@@ -6,6 +6,7 @@ import re
 import signal
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe
 from multiprocessing.reduction import send_handle
 from typing import Self, cast
@@ -137,7 +138,7 @@ class Session:
                 NoResult(Status.FAILED, f"no answer within {self._timeout:g} s", Reason.HUNG) if hung else ending
             ) from None
         if isinstance(answer, NoResult):
-            raise NoAnswer(answer)
+            raise NoAnswer(replace(answer, reason=advice.on_import(self._worker.build, answer.reason)))
         return cast(Answer, answer)
 
     def signal(self, number: signal.Signals) -> None:

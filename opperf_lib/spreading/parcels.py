@@ -52,4 +52,6 @@ def _add_content(archive: tarfile.TarFile, folder: Path, name: Path, around: tup
 
 
 def _without_times_of_use(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    return member.replace(mtime=0) if member.isdir() or member.name.endswith(cache.MANIFEST) else member
+    if member.isdir() or member.name.endswith(cache.MANIFEST):
+        member.mtime = 0  # in place: `replace` would copy the whole archive's list for each
+    return member
