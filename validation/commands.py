@@ -43,5 +43,5 @@ def workspace(folder: Path, *options: object, **settings: object) -> Path:
 def configure(folder: Path, **settings: object) -> None:
     file = folder / "asv.conf.json"
     whole = json.loads(file.read_text())
-    whole["opperf"] |= settings
+    whole["opperf"] = {"sweep_seconds": 0} | whole["opperf"] | settings  # only those that ask wait for a sweep
     file.write_text(json.dumps(whole))

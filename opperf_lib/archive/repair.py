@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from opperf_lib import storage
-from opperf_lib.archive import explanations, identities, merged, note_files, results, verdict_files
+from opperf_lib.archive import explanations, identities, merged, note_files, results, sweep_files, verdict_files
 from opperf_lib.errors import BadInput
 from opperf_lib.system import files
 
@@ -16,6 +16,7 @@ _RECORDS: dict[str, type] = {
     note_files.NOTES: note_files.Notes,
     verdict_files.VERDICTS: verdict_files.StoredComparison,
     explanations.ENDING: explanations.StoredExplanation,
+    sweep_files.ENDING: sweep_files.StoredSweep,
     ".record": identities.Identities,
 }
 _MACHINE_FIELDS = ("machine", "arch", "cpu", "num_cpu", "os", "ram")

@@ -85,6 +85,7 @@ class Timeline:
     passed_over: Sequence[PassedOver] = ()
     wanted: Mapping[str, Collection[Series]] = field(default_factory=dict)  # what `track` judges, by environment
     outdated: dict[tuple[str, int], set[Series]] = field(default_factory=dict)  # numbers of an edited benchmark
+    swept: Mapping[str, str] = field(default_factory=dict)  # the rule of each case that a sweep found, by label
     triage: Sequence[Triage] = ()
     explain_seconds: int | None = None
     results_dir: Path | None = None

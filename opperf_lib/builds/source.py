@@ -44,9 +44,17 @@ def check_in_place(build: Build, how: Recipe) -> None:
         )
 
 
+def is_compiled(repository: Repository, commit: str, how: Recipe) -> bool:
+    return cache.is_whole(cache.root() / "libraries" / _library_key(repository.objects(commit), how, how.toolchain()))
+
+
+def _library_key(objects: dict[str, str], how: Recipe, toolchain: str) -> str:
+    return cache.digest([(path, objects[path]) for path in relevance.library_inputs(objects, how)], toolchain)
+
+
 def _library_folder(repository: Repository, commit: str, how: Recipe, name: str) -> Path:
     objects, toolchain = repository.objects(commit), how.toolchain()
-    key = cache.digest([(path, objects[path]) for path in relevance.library_inputs(objects, how)], toolchain)
+    key = _library_key(objects, how, toolchain)
     # A file that cannot change the library can still break the build, and a later commit mend only that file.
     failure_key = cache.digest(objects, toolchain)
     compile_into = functools.partial(_compile, repository, commit, how, name, failure_key)

@@ -185,6 +185,11 @@ class Case:
         return KINDS[self.kind].shares_process and self.elements < LARGE_ELEMENTS
 
     @property
+    def can_be_drawn_from(self) -> bool:
+        """Whether it is one call of an operator, whose inputs and attributes a sweep may vary."""
+        return self.kind == OPERATOR
+
+    @property
     def lead_of(self) -> str | None:
         """The label of the case that gives the answer, if this one is only a lead to its cause."""
         return None

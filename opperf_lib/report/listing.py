@@ -96,7 +96,7 @@ def _listed(timeline: Timeline, fold: Fold, problem: Problem) -> ListedProblem:
         standing=entry.standing if entry else Standing.DOES_NOT_RUN,
         title=sentences.series(timeline, problem.series),
         summary=_summary(timeline, problem),
-        remark=_remark(timeline, problem),
+        remark=f"{_region(timeline, problem)} {_remark(timeline, problem)}".strip(),
         steps=tuple(_step(timeline, step) for step in problem.steps or filter(None, [problem.fault])),
         features=_features(timeline, problem.culprit),
         fixed_in=timeline.name(entry.fixed_by) if entry and entry.fixed_by else None,
@@ -167,6 +167,11 @@ def _change(result: Result, base: str) -> str:
     if result.meter.scale is Scale.RATIO:
         return f"{phrases.change(result)} than in {base} ({' to '.join(phrases.values(result))})"
     return f"{phrases.change(result)}, against {base}"
+
+
+def _region(timeline: Timeline, problem: Problem) -> str:
+    where = timeline.swept.get(problem.series.case)
+    return f"A sweep found this change {where}." if where else ""
 
 
 def _remark(timeline: Timeline, problem: Problem) -> str:

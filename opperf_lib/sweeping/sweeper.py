@@ -13,7 +13,6 @@ from opperf_lib.builds import cache
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog import grids
 from opperf_lib.catalog.case import Case, operator_of
-from opperf_lib.catalog.kinds import OPERATOR
 from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.trial import compare
 from opperf_lib.compare.verdicts import Rules
@@ -95,7 +94,7 @@ def cases_by_operator(plan: Plan) -> tuple[list[list[Case]], list[Swept]]:
     """
     groups: dict[str, list[Case]] = {}
     for case in plan.chosen:
-        groups.setdefault(operator_of(case.label) if case.kind == OPERATOR else case.label, []).append(case)
+        groups.setdefault(operator_of(case.label) if case.can_be_drawn_from else case.label, []).append(case)
     firsts = [cases[0] for cases in groups.values()]
     dealt = set(plan.shard.of(firsts) if plan.shard else firsts)
     groups = {name: cases for name, cases in groups.items() if cases[0] in dealt}
@@ -104,8 +103,9 @@ def cases_by_operator(plan: Plan) -> tuple[list[list[Case]], list[Swept]]:
     for label, case in catalog.CASES.items():
         if operator_of(label) in built_in and label not in chosen:
             groups[operator_of(label)].append(case)
-    others = [Swept(name, 0, 0, "it is not an operator's call") for name in groups if groups[name][0].kind != OPERATOR]
-    return [cases for cases in groups.values() if cases[0].kind == OPERATOR], others
+    others = [name for name, cases in groups.items() if not cases[0].can_be_drawn_from]
+    drawn_from = [cases for name, cases in groups.items() if name not in others]
+    return drawn_from, [Swept(name, 0, 0, "it is not an operator's call") for name in others]
 
 
 class _Clock:

@@ -28,8 +28,9 @@ from opperf_lib.errors import BuildFailed, BuildPostponed, CannotMeasure
 from opperf_lib.report import listing
 from opperf_lib.runner.plan import Progress, ignore_progress
 from opperf_lib.status import clearance
+from opperf_lib.sweeping.sweeper import sweep
 from opperf_lib.system import deadline
-from opperf_lib.tracking import explaining, mistakes, rechecking, revisions
+from opperf_lib.tracking import explaining, mistakes, rechecking, revisions, sweeping
 from opperf_lib.tracking.judging import Judge
 from opperf_lib.workspace.workspace import Workspace
 
@@ -50,19 +51,21 @@ def track(
     on_report: Callable[[TrackReport], None] = lambda _: None,
     comparer: Comparer = compare,
     recorder: Callable[[Any, Progress], Recorder] = Recorder,
+    sweeper: sweeping.Sweeper = sweep,
 ) -> TrackReport:
     """Findings count as new until a run has given them to `on_report` and finished.
 
-    The default `variants` are all that there are. Only `comparer` and `recorder` need MXNet.
+    The default `variants` are all that there are. Only `comparer`, `recorder` and `sweeper` need MXNet.
     """
     conf, callers_folder = asv_config(workspace), Path.cwd()
-    with session(workspace, conf, measures=True, variants=variants) as first:
+    with session(workspace, conf, measures=True, variants=variants) as first, contextlib.ExitStack() as later:
         commits = _choose(first.workspace, which, steps)
         run = _Run(first.command.contexts, commits, bool(which), recorder(conf, progress), comparer, on_preview)
         end = time.monotonic() + (math.inf if max_seconds is None else max_seconds)
         try:
             with deadline.after(max_seconds):
                 run.measure_and_judge()
+                run.sweep(sweeper, later)
         except deadline.OutOfTime:
             run.out_of_time = True
         unreported = run.unreported()
@@ -123,6 +126,30 @@ class _Run:
             self.recorder.publish()  # the verdicts of a long run need not wait for how each regression stands now
         for context in self.contexts:
             rechecking.recheck(context.workspace, commits, within, progress, self.comparer)
+
+    def sweep(self, sweeper: sweeping.Sweeper, sessions: contextlib.ExitStack) -> None:
+        """asv lists its cases once in a session, so those that join the history need new ones."""
+        workspace = self.workspace
+        if not (steps := sweeping.steps_to_sweep(workspace, self.unreported())):
+            return
+        self.recorder.publish()  # the verdicts need not wait
+        try:
+            sweeping.sweep_steps(workspace, steps, self.recorder.progress, sweeper)
+        finally:
+            reloaded = [replace(context.workspace) for context in self.contexts]
+            opened = session(reloaded[0].whole, self.recorder.conf, measures=True, variants=reloaded)
+            with deadline.after(None):
+                self.contexts = sessions.enter_context(opened).command.contexts
+        if joined := tuple(case for case in self.workspace.found_cases if case not in workspace.found_cases):
+            self._fill_in(replace(self.workspace, choice=replace(self.workspace.plan, chosen=joined)))
+
+    def _fill_in(self, narrowed: Workspace) -> None:
+        with session(narrowed.whole, self.recorder.conf, measures=True, variants=[narrowed]) as context:
+            try:
+                commits = sweeping.at_hand(narrowed)
+                _Run([context], commits, True, self.recorder, self.comparer, lambda _: None).measure_and_judge()
+            finally:
+                Context.current = self.contexts[0]
 
     def unreported(self) -> list[StoredComparison]:
         environments = {context.workspace.environment for context in self.contexts}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from opperf_lib import catalog
-from opperf_lib.archive import identities, note_files, repair, results, stored_standings, timeline
+from opperf_lib.archive import identities, note_files, repair, results, stored_standings, sweep_files, timeline
 from opperf_lib.archive.standings import Entry
 from opperf_lib.archive.timeline import Timeline, Variant
 from opperf_lib.builds import cache
@@ -170,7 +170,15 @@ class Workspace:
         models = [of_revision.with_its_graph(model, self.revisions.path_of) for model in models]
         scripts = script.read_listed(self.settings.scripts, self.root)
         scripts = [of_revision.with_its_source(one, self.revisions.application_folder) for one in scripts]
-        return self.labelled([*read_cases(self.case_files), *models, *scripts])
+        listed = read_cases(self.case_files)
+        found = [case for case in self.found_cases if all(case.label != one.label for one in listed)]
+        return self.labelled([*listed, *models, *scripts, *found])
+
+    @cached_property
+    def found_cases(self) -> list[Case]:
+        """Those that `track`'s sweeps have found, and that it still follows."""
+        sweeps = sweep_files.load_all(self.results_dir)
+        return [*sweep_files.followed(one for one in sweeps if one.variant == self.variant)]
 
     def labelled(self, cases: Iterable[Case]) -> list[Case]:
         """A user's case that has been edited takes a new label, and so starts a new series."""
@@ -242,6 +250,7 @@ class Workspace:
         found.variants = {one.environment: Variant(one.variant, one.settings.conditions[0]) for one in variants}
         found.wanted = {one.environment: replace(one, benchmarks=benchmarks).series for one in variants}
         found.benchmarks = {case.label: case for case in benchmarks}
+        found.swept = sweep_files.rules(sweep_files.load_all(self.results_dir))
         found.triage, found.explain_seconds = self.settings.triage, self.settings.explain_seconds
         found.gone = {one.hash for one in found.revisions if not self.revisions.is_available(one.hash)}
         found.passed_over = [

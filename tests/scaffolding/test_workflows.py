@@ -41,6 +41,8 @@ def test_a_nightly_then_a_pull_request_then_its_comment(tmp_path):
     flows = {
         file.stem.removeprefix("opperf-"): file.read_text() for file in (fork.path / ".github/workflows").iterdir()
     }
+    assert " --sweep" in flows["pull-request"]
+    flows["pull-request"] = flows["pull-request"].replace(" --sweep", "")  # it takes a minute, and has its own test
     (tmp_path / "jobs").mkdir()
     service = Service(tmp_path / "jobs", fork.path)
 

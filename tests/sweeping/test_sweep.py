@@ -3,7 +3,7 @@
 import csv
 import json
 import shlex
-from dataclasses import replace
+from dataclasses import fields, replace
 from xml.etree import ElementTree
 
 import pytest
@@ -70,3 +70,13 @@ def test_shards_merge_into_the_whole(swept, tmp_path):
         api.save(shard, tmp_path / f"{name}.json")
     merged = api.merge(*tmp_path.glob("*.json"))
     assert (merged.regions, merged.draws, set(merged.calls)) == (whole.regions, whole.draws, set(whole.calls))
+
+
+def test_a_comparison_with_a_sweep_leads_with_its_own_cases_and_keeps_the_regions(swept):
+    sweep = api.load(swept[0] / "found.json")
+    slower = replace(sweep.results[0], operator="relu", case="relu/1", verdict=api.Verdict.WORSE, ratio=2.0)
+    header = {one.name: getattr(sweep, one.name) for one in fields(api.Comparison) if one.name != "kind"}
+    both = sweep.after(api.Comparison(**header | {"results": (slower,), "threshold": 0.05}))
+    text = output.render(both, "md")
+    assert "1 regression; the sweep finds 1 broken region and 1 wrong region" in text
+    assert text.index("relu 2.00× slower") < text.index("cos fails")

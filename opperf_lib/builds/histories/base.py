@@ -123,3 +123,7 @@ class History(ABC):
     def is_available(self, commit: str) -> bool:
         """Whether the revision can still give a build. One that is only remembered cannot."""
         return True
+
+    def is_at_hand(self, commit: str) -> bool:
+        """Whether it gives a build with no compile."""
+        return self.is_available(commit)

@@ -6,7 +6,7 @@ from opperf_lib.builds.build import Build
 from opperf_lib.builds.git import Repository
 from opperf_lib.builds.histories.base import History
 from opperf_lib.builds.recipe import Recipe
-from opperf_lib.builds.source import check_in_place, source_build
+from opperf_lib.builds.source import check_in_place, is_compiled, source_build
 
 
 class Commits(History):
@@ -31,6 +31,9 @@ class Commits(History):
 
     def build(self, commit: str, name: str | None = None) -> Build:
         return source_build(self.repository, commit, self.recipe, name)
+
+    def is_at_hand(self, commit: str) -> bool:
+        return is_compiled(self.repository, commit, self.recipe)
 
     def check_in_place(self, build: Build) -> None:
         check_in_place(build, self.recipe)
