@@ -27,6 +27,7 @@ from validation import (
     standing,
     sweeping,
     through_asv,
+    tuning,
 )
 
 BENCHMARKS = {
@@ -59,6 +60,11 @@ BENCHMARKS = {
     "known_causes": explaining.known_causes,
     "planted_causes": explaining.planted_causes,
     "no_cause": explaining.equal_builds,
+    "tune": tuning.against_a_plain_script,
+    "tune_singles": tuning.against_single_settings,
+    "tune_idle": tuning.idle_settings,
+    "contention": tuning.contention,
+    "remedies": tuning.remedies,
     "bisect": bisecting.planted_commit,
     "wheels_from_wheel": adoption.from_built_wheel,
     "wheels_from_git": adoption.from_git_url,

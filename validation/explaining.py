@@ -41,7 +41,9 @@ def known_causes(scratch: Path) -> Iterator[str]:
     for base, head, case, metric, counting in _KNOWN:
         choice = _SQUEEZENET if case == "model/squeezenet" else ("--op", case)
         start = time.monotonic()
-        found = report("explain", base, head, *choice, "--metric", metric, counting, cwd=scratch, expect=(0,))
+        found = report(
+            "explain", "--no-remedies", base, head, *choice, "--metric", metric, counting, cwd=scratch, expect=(0,)
+        )
         took = f"{time.monotonic() - start:.0f} s with {counting}, at a load of {os.getloadavg()[0]:.1f}"
         yield f"{case}, {base} to {head}, {took}: {found['explanations'][0]['summary']}"
 
@@ -53,7 +55,7 @@ def planted_causes(scratch: Path) -> Iterator[str]:
     folder = workspace(scratch / "workspace", "--repo", repository.path, models=planted.models)
     cases = [word for spot in planted.spots for word in ("--op", spot.case)]
     options = ("--metric", "time_forward", "--pairs", 8, "--no-callgrind", "--most", len(planted.spots))
-    found = report("explain", planted.base, planted.head, *cases, *options, cwd=folder, expect=(0,))
+    found = report("explain", "--no-remedies", planted.base, planted.head, *cases, *options, cwd=folder, expect=(0,))
     by_case, right = {one["case"]: one for one in found["explanations"]}, 0
     for spot in planted.spots:
         explanation = by_case.get(spot.case, {"causes": [], "summary": "The change was not confirmed."})
@@ -68,7 +70,7 @@ def equal_builds(scratch: Path) -> Iterator[str]:
     invented = 0
     for case in _AGAINST_A_COPY:
         options = ("--op", case, "--metric", "time_*", "--pairs", 8, "--no-callgrind")
-        found = report("explain", "1.9.1", scratch / "copy", *options, cwd=scratch, expect=(0,))
+        found = report("explain", "--no-remedies", "1.9.1", scratch / "copy", *options, cwd=scratch, expect=(0,))
         invented += any(explanation["causes"] for explanation in found["explanations"])
         yield f"{case}: {found['explanations'][0]['summary']}"
     yield f"a cause was invented in {invented} of {len(_AGAINST_A_COPY)} runs"

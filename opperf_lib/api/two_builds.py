@@ -99,8 +99,9 @@ def explain(
     ] = MOST_EXPLAINED,
     callgrind: Annotated[
         bool,
-        Option("Without hardware counters, count instructions with valgrind, which takes up to a minute; the default."),
+        Option("Without hardware counters, count instructions with valgrind, which takes a minute or so; the default."),
     ] = True,
+    remedies: Annotated[bool, Option("End by trying the settings that the evidence points to; the default.")] = True,
     **options: Unpack[Comparing],
 ) -> Explained | Profiled:
     """Confirm how `head` differs from `base`, and say why, for the `most` largest changes.
@@ -114,8 +115,10 @@ def explain(
     with working(options, Comparison) as progress:
         job, plan = _comparison_to_make(UserRequest(options, Comparing, with_layers=False), base, head)
         report = Explained(**vars(replace(job(plan, progress), kind=Explained.kind)))
-        explainer = replace(_explainer(job, plan, progress), callgrind=callgrind)
+        explainer = replace(_explainer(job, plan, progress), callgrind=callgrind, tells_early=True)
         report = explainer.explained(report, explaining.most_telling(report)[:most])
+        if remedies:
+            report = replace(report, explanations=tuple(explainer.remedied(report, one) for one in report.explanations))
     finish(report, options)
     return report
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from opperf_lib.builds.histories.base import PassedOver
+from opperf_lib.compare.advice import Advice
 from opperf_lib.records import FORMAT, Metric
 
 
@@ -60,6 +61,7 @@ class ListedProblem:
     features: str | None = None  # how the build's features changed in that step
     cause: str | None = None
     evidence: str | None = None  # the address of the cause's page, within the site
+    remedies: tuple[Advice, ...] = ()  # for the step that is explained
     unexplained: str | None = None  # why there is no cause
     command: str | None = None  # it finds the cause, or shows the fault again
     fixed_in: str | None = None

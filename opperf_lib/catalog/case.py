@@ -255,6 +255,23 @@ class Case:
         return self
 
     @property
+    def on_positive_inputs(self) -> Self | None:
+        """The same call without mixed signs, if it has any."""
+        mixed = {name: one for name, one in self.inputs.items() if one.domain == ANY and one.values is None}
+        positive = {name: replace(one, domain=POSITIVE) for name, one in mixed.items()}
+        return replace(self, inputs={**self.inputs, **positive}) if mixed else None
+
+    @property
+    def checkpoint(self) -> Path | None:
+        """The file of its weights, where they are not drawn."""
+        return None
+
+    @property
+    def flushed(self) -> Self:
+        """The same case, with zeros for the denormal numbers of its checkpoint."""
+        return self
+
+    @property
     def listing(self) -> dict[str, Any]:
         """The settings of asv.conf.json that bring it into a history, where it needs any."""
         return {} if self.origin or self.suite is Suite.CORE else {"suite": self.suite}

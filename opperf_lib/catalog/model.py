@@ -30,6 +30,7 @@ class ModelCase(Case):
     operators: frozenset[str] = field(repr=False, compare=False)  # as the graph spells them
     form: Form = Form.PLAIN
     static: Static = Static.SHAPE
+    flushes_denormals: bool = False
     weights: Path | None = field(default=None, compare=False)  # without a file they are drawn
     samples: Mapping[str, Samples] = field(default_factory=dict)  # of the inputs that have real values
     imports: tuple[Path, ...] = field(default=(), compare=False)  # the modules that register its Custom operators
@@ -37,6 +38,7 @@ class ModelCase(Case):
     has_rival: bool = False  # another graph must draw the same values, so a variable's name is its seed
     with_agreement: bool = field(default=False, compare=False)
 
+    on_positive_inputs = None  # past the first layer, the signs are mixed again
     elements = 0  # the size of its input says nothing of its cost
     extra_metrics = (Metric.LEAK, Metric.FIRST_CALL, *LONG_RUN_METRICS)
 
@@ -71,6 +73,14 @@ class ModelCase(Case):
     def _run_as(self, way: Hybridizing) -> Self:
         form = Form.FUSED if way.fuse and not self.is_rewritten else self.form
         return replace(self, form=form, static=way.static, backward=self.backward and not way.fuse)
+
+    @property
+    def checkpoint(self) -> Path | None:
+        return self.weights
+
+    @property
+    def flushed(self) -> Self:
+        return replace(self, flushes_denormals=True, base_model=self.base_model and self.base_model.flushed)
 
     @property
     def listing(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from opperf_lib.compare.advice import Advice
 from opperf_lib.records import Metric
 
 
@@ -92,6 +93,12 @@ class Explanation:
     changed_files: tuple[str, ...] = ()  # those that reach this case's operators
     shared_files: tuple[str, ...] = ()  # changed too, and used by every operator
     missing: tuple[str, ...] = ()  # each says what evidence is lacking, and how to get it
+    remedies: tuple[Advice, ...] = ()  # their ratios are over the base
+    on_remedies: tuple[str, ...] = ()  # sentences; none where no remedy was looked for
+
+    @property
+    def summary_and_remedy(self) -> str:
+        return " ".join([self.summary, *self.on_remedies[: bool(self.remedies)]])
 
     def share(self, part: Figures) -> float:
         """How much of the change this part accounts for. Negative where it moved the other way."""

@@ -1,6 +1,7 @@
 """Gathers the evidence on one result. Whatever cannot be had costs its own section, and leaves a line that says why."""
 
 import contextlib
+import logging
 import mmap
 import statistics
 import tempfile
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from opperf_lib import wording
 from opperf_lib.catalog.case import Case
 from opperf_lib.compare.explanation import Breakdown, Explanation, Figures, Work
 from opperf_lib.errors import CannotMeasure
@@ -20,10 +22,12 @@ from opperf_lib.meters.meter import Clue, Sampling
 from opperf_lib.protocol import probes
 from opperf_lib.protocol.probes import Target
 from opperf_lib.runner.plan import Progress
-from opperf_lib.runner.pool import WorkerPool
+from opperf_lib.runner.pool import DEFAULT_TIMEOUT, WorkerPool
 from opperf_lib.runner.process import NoAnswer
+from opperf_lib.system import deadline
 from opperf_lib.system.variables import WITHOUT_BULKING
 
+_SECONDS_OF_A_STEP, _CALLS_OF_A_STEP = 90, 40  # it may take the first, and the time of so many calls
 _TRACE_SECONDS, _USAGE_SECONDS = 0.4, 0.2
 _LEAST_SAMPLED_SECONDS, _MOST_SAMPLED_SECONDS = 0.8, 2.0
 _RATE, _HIGHEST_RATE, _FIRST_CALL_SAMPLES = 1499, 9999, 200
@@ -31,6 +35,8 @@ _WHOLE_RUN_SAMPLES = 3000
 _TIME_ELSEWHERE = "Sleep, and whatever other processes of the script do, count as outside any operator."
 _MEMORY_ELSEWHERE = "Python, MXNet's import and the script's other processes count as outside the allocator."
 _FAULT_SAMPLES = 200  # more, and a burst of them could overflow perf's buffer
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -75,11 +81,26 @@ class Gathering:
 
     @contextlib.contextmanager
     def attempt(self, evidence: str) -> Iterator[None]:
+        """A step that outlasts its time is given up. The caller's own deadline still ends everything."""
+        seconds = _SECONDS_OF_A_STEP + _CALLS_OF_A_STEP * self._longest_call
         try:
-            yield
+            with deadline.after(min(seconds, deadline.seconds_left())):
+                yield
+        except deadline.OutOfTime:
+            deadline.check()
+            self._add(
+                missing=(*self.found.missing, f"No {evidence}: that was stopped after {wording.duration(seconds)}.")
+            )
         except Exception as error:  # whatever a profiler does, the verdicts must still be reported
             why = str(error) if isinstance(error, Unavailable | NoAnswer | CannotMeasure) else repr(error)
             self._add(missing=(*self.found.missing, f"No {evidence}: {why[:300].strip().rstrip('.')}."))
+
+    @property
+    def _longest_call(self) -> float:
+        """In seconds. A change in memory does not tell, so the time that counts as hung stands in."""
+        if self.found.metric.meter.unit == "seconds":
+            return max(self._total.base, self._total.head)
+        return (self._case.whole_run.with_a_run if self._case.whole_run else DEFAULT_TIMEOUT) / _CALLS_OF_A_STEP
 
     @property
     def _is_of_whole_process(self) -> bool:
@@ -184,6 +205,7 @@ class Gathering:
             raise Unavailable(f"{why}. `opperf explain` counts them with callgrind, unless given --no-callgrind.")
         if max(self._total.base, self._total.head) > instructions.LONGEST_SIMULATED_CALL:
             raise Unavailable(f"{why}, and this call is too long for callgrind.")
+        log.info("Counting instructions with callgrind, which --no-callgrind leaves out.")
         sides = self._probed.derived("simulated", lambda side: instructions.simulated(side, self._probed.scratch))
         return self._each(instructions.by_callgrind, sides, timed=False)
 

@@ -24,6 +24,7 @@ _MOST_STACKS, _MOST_DEPTH, _NARROWEST = 40, 14, 0.005
 
 def native(stacks: Both[Sequence[Frames]], total: Figures) -> Profile:
     """A sample is charged to its innermost function outside the C runtime and the kernel."""
+    stacks = _with_one_name_each(stacks)
     scale = _scale(Both(*map(len, stacks)), total)
     owners = Both(*(Counter(map(_owner, side)) for side in stacks))
     stripped = _stripped(owners)
@@ -56,6 +57,17 @@ def python(stacks: Both[Counter[Labels]], total: Figures) -> Profile:
     parts = [_part(name, Both(own.base[name], own.head[name]), scale) for name in own.base.keys() | own.head.keys()]
     note = "Each with the native code that it calls, apart from MXNet's library."
     return Profile(ranked(parts, total), (note,), _flame(stacks, scale, total))
+
+
+def _with_one_name_each(stacks: Both[Sequence[Frames]]) -> Both[Sequence[Frames]]:
+    """A function whose signature has changed takes the head's name, or it would show as a saving beside a cost."""
+    base, head = (Counter(frame for stack in side for frame in set(stack) if frame.function) for side in stacks)
+    new = {
+        (symbols.essence(one.function), one.library): one
+        for one in sorted(head.keys() - base.keys(), key=head.__getitem__)
+    }
+    names = {one: new.get((symbols.essence(one.function), one.library), one) for one in base.keys() - head.keys()}
+    return Both([tuple(names.get(frame, frame) for frame in stack) for stack in stacks.base], stacks.head)
 
 
 def _scale(samples: Both[int], total: Figures) -> Both[float]:

@@ -20,7 +20,8 @@ _NEARLY_ALL = 0.7  # of the call
 _COMPARABLE = 0.2  # a part that has gone was replaced by a new one, if it was at least this large beside it
 _LEAST_FAULTS = 4  # more, in a call
 _LEAST_COUNTABLE = 200_000  # instructions; fewer vary by over a few percent from one process to the next
-_FEW_FILES = 3
+_FEW_FILES = _FEW_PARTS = 3
+_WORTH_NAMING, _NEGLIGIBLE = 0.05, 0.15  # of the change
 _SEVERAL_CORES = 1.3
 _RESTS = (NO_OPERATOR, OUTSIDE_ALLOCATOR, OUTSIDE_ONEDNN)
 
@@ -46,9 +47,13 @@ def summarized(
     if packages:
         listed = wording.some(f"{one.what} ({one.base} to {one.head})" for one in packages)
         closing = f"The sides' environments differ in {listed}."
-    statements = list(words.precise()) or list(words.broad())[:1]
+    statements = list(words.precise())
+    spread = None if statements else words.of_several_operators()
+    statements = statements or [one for one in words.broad() if not (spread and "mxnet" in one[0].name)][:1]
     statements = statements[: _MOST_SENTENCES - bool(closing)]
-    sentences = [*filter(None, [explanation.summary]), *(sentence for _, sentence in statements)] or [words.of_little()]
+    sentences = [*filter(None, [explanation.summary, spread]), *(sentence for _, sentence in statements)] or [
+        words.of_little()
+    ]
     return replace(
         explanation,
         summary=" ".join(filter(None, [*sentences, closing])),
@@ -137,9 +142,27 @@ class _Words:
             if lead := self._lead(evidence):
                 where = lead.part.name if lead.part.name in _RESTS else f"inside the operator {lead.part.name}"
                 cause, sentence = self._statement(evidence, lead, f"The cost {where}")
-                yield cause, sentence + within
+                yield cause, sentence + within + self._ruled_out()
         if library:
             yield self._statement("functions", library, f"The cost in {library.part.name}")
+
+    def _ruled_out(self) -> str:
+        """Where no code can be named, it helps to know which of the usual suspects are cleared."""
+        if not (work := self._found.work):
+            return ""
+        kernels = self._found.kernels.parts if self._found.kernels else ()
+        in_kernels = [part for part in kernels if part.name != OUTSIDE_ONEDNN]
+        shares = {
+            "page faults": self._found.share(self._of_total(work.in_system)),
+            "waiting": self._found.share(self._of_total(work.asleep)),
+        }
+        if in_kernels:
+            shares["oneDNN's kernels"] = sum(map(self._found.share, in_kernels))
+        cleared = [name for name, share in shares.items() if abs(share) < _NEGLIGIBLE]
+        return f" It is not a matter of {' or '.join(cleared)}." if cleared else ""
+
+    def _of_total(self, shares: Figures) -> Figures:
+        return Figures(shares.base * self._total.base, shares.head * self._total.head)
 
     def _in_place_of(self) -> str:
         """A library in which one side alone spends much of the call, such as another BLAS."""
@@ -156,16 +179,32 @@ class _Words:
                 return f"while the {side} alone has {self._amount(cost.base or cost.head)} in {library}"
         return "and names no single function"
 
+    def of_several_operators(self) -> str | None:
+        """In a graph, the operators that share a change say more than the library that holds them all."""
+        few = self._largest_few(self._found.operators)
+        return self._of_few(few) if len(few) > 1 and not self._lead("operators") else None
+
     def of_little(self) -> str:
+        """The parts are of one breakdown, since those of two would count the same time twice."""
         breakdowns = (self._found.operators, self._found.kernels, self._found.functions, self._found.allocations)
-        parts = [part for one in breakdowns if one for part in one.parts if part.name not in _RESTS]
-        shown = [part for part in parts if abs(part.gain) > part.margin and self._found.share(part) > 0]
-        if not (largest := max(shown, key=self._found.share, default=None)):
-            return "The evidence accounts for none of the change."
-        share = _of_the_change(self._found.share(largest))
-        return (
-            f"No single cause stands out from the rest of the call; the largest part is {largest.name}, with {share}."
+        few = max(map(self._largest_few, breakdowns), key=lambda parts: sum(map(self._found.share, parts)))
+        return self._of_few(few) if few else "The evidence accounts for none of the change."
+
+    def _largest_few(self, breakdown: Breakdown | None) -> list[Part]:
+        parts = [part for part in (breakdown.parts if breakdown else ()) if part.name not in _RESTS]
+        shown = [part for part in parts if abs(part.gain) > part.margin and self._found.share(part) >= _WORTH_NAMING]
+        return sorted(shown, key=self._found.share, reverse=True)[:_FEW_PARTS]
+
+    def _of_few(self, parts: Sequence[Part]) -> str:
+        listed = "; ".join(
+            f"{self._name_of(part)} went {self._from_to(part)}, {self._found.share(part):.0%} of the change"
+            for part in parts
         )
+        return f"No single cause stands out. Of the largest parts, {listed}."
+
+    def _name_of(self, part: Part) -> str:
+        others = [one.name for one in (self._found.functions.parts if self._found.functions else ()) if one != part]
+        return symbols.told_apart(part.name, others) if part.is_function else part.name
 
     def of_instructions(self) -> Iterator[str]:
         counts = self._found.instructions
@@ -193,7 +232,9 @@ class _Words:
             yield f"Of the changed files, this case is reached by {wording.some(self._found.changed_files, 3)}."
         if 0 < len(self._found.shared_files) <= _FEW_FILES:
             yield f"Of the changed files, only {wording.some(self._found.shared_files)} can reach this case."
-        for onednn in (one for one in self._found.differences if one.what == "oneDNN" and self._lead("kernels")):
+        kernel = self._lead("kernels")
+        is_in_onednn = kernel and (kernel.part.name != OUTSIDE_ONEDNN or kernel.replaced)
+        for onednn in (one for one in self._found.differences if one.what == "oneDNN" and is_in_onednn):
             if NOT_FOUND not in (onednn.base, onednn.head):
                 yield f"The version of oneDNN went from {onednn.base} to {onednn.head}."
 
@@ -201,14 +242,14 @@ class _Words:
         return next(leads_of(self._found, getattr(self._found, evidence)), None)
 
     def _statement(self, evidence: str, lead: Lead, subject: str) -> Statement:
-        part, share = lead.part, _of_the_change(lead.share)
-        if lead.replaced:
-            other = lead.replaced.name if lead.replaced.name in _RESTS else f"in {lead.replaced.name}"
-            share = f"while the cost {other} went {self._from_to(lead.replaced)}, which leaves {share}"
+        part, share = lead.part, f"which explains {_of_the_change(lead.share)}"
+        if gone := lead.replaced:
+            other = gone.name if gone.name in _RESTS else f"in {self._name_of(gone)}"
+            share = f"while the cost {other} went {self._from_to(gone)}, which leaves {_of_the_change(lead.share)}"
         change = f"went {self._from_to(part)}"
         if not (part.base and part.head) and part.name not in _RESTS:
-            seen, unseen = ("head", "base") if part.head else ("base", "head")
-            change = f"takes {self._amount(part.base or part.head)} on the {seen} and does not show on the {unseen}"
+            seen = "head" if part.head else "base"
+            change = f"appears only in the {seen} and takes {self._amount(part.base or part.head)} there"
         sentence = f"{subject} {change}, {share}."
         return Cause(part.name, lead.share, evidence), sentence
 
@@ -219,15 +260,12 @@ class _Words:
     def _of_system(self) -> Iterator[Statement]:
         if not (work := self._found.work):
             return
-        in_system, asleep = (
-            Figures(shares.base * self._total.base, shares.head * self._total.head)
-            for shares in (work.in_system, work.asleep)
-        )
+        in_system, asleep = self._of_total(work.in_system), self._of_total(work.asleep)
         if (share := _share_of_cores(self._found)) >= _LEAST_SHARE:
             cores = f"from {work.cpu_over_wall.base:.1f} to {work.cpu_over_wall.head:.1f}"
             yield (
                 Cause("threads", share, "work"),
-                f"The cores that a call keeps busy went {cores}, {_of_the_change(share)}.",
+                f"The cores that a call keeps busy went {cores}, which explains {_of_the_change(share)}.",
             )
         faults, direction = work.page_faults, 1 if self._total.gain > 0 else -1
         many_more = direction * faults.gain >= max(_LEAST_FAULTS, min(faults.base, faults.head) / 2)
@@ -235,11 +273,12 @@ class _Words:
             yield (
                 Cause("page faults", share, "work"),
                 f"Page faults went from {faults.base:,.0f} to {faults.head:,.0f} a call, and the time in the Linux "
-                f"kernel {self._from_to(in_system)}, {_of_the_change(share)}.",
+                f"kernel {self._from_to(in_system)}, which explains {_of_the_change(share)}.",
             )
         on_cpu = not any(one.what == "device" for one in self._found.differences) and work.asleep.base < 0.5
         if on_cpu and abs(work.asleep.gain) > 0.05 and (share := self._found.share(asleep)) >= _LEAST_SHARE:
-            sentence = f"The time in which no thread runs went {self._from_to(asleep)}, {_of_the_change(share)}."
+            explains = f"which explains {_of_the_change(share)}"
+            sentence = f"The time in which no thread runs went {self._from_to(asleep)}, {explains}."
             yield Cause("waiting", share, "work"), sentence
 
     def _of_place(self) -> Iterator[Statement]:
@@ -274,7 +313,7 @@ class _Words:
         lead = self._lead("functions")
         if lead and lead.part.is_function:
             verb = "What is first written by" if self._found.allocations else "The function"
-            yield self._statement("functions", lead, f"{verb} {lead.part.name} ({lead.part.detail})")
+            yield self._statement("functions", lead, f"{verb} {self._name_of(lead.part)} ({lead.part.detail})")
 
     def _of_python(self) -> Iterator[Statement]:
         """Python waits for every operator, so it is to blame only where the other evidence points outside them."""

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Iterable
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -19,6 +20,9 @@ _LAMBDA = re.compile(r"(::)?\{lambda#\d+\}(::operator)?")
 _PLAIN_ARGUMENTS = re.compile(r"(?<=<)((int|long|unsigned long)( const)?&?, )+")  # the counters of a loop
 _ELEMENT_TYPES = re.compile(r", (unsigned |signed )?(float|double|half_t|char|int|long|bool)( const)?[*&]*(?=[,>])")
 _INNERMOST_ARGUMENTS = re.compile(r"<[^<>]+>")
+_WORD = re.compile(r"[<>]|[A-Za-z_]\w*")
+_PLAIN_WORD = re.compile(r"unsigned|signed|float|double|half_t|char|int|long|bool|const|void|true|false|[cg]pu|ul?")
+_SHORT_ENOUGH = 50
 
 
 class Frame(NamedTuple):
@@ -56,3 +60,21 @@ def shortened(symbol: str) -> str:
     while len(name) > _LONGEST and _INNERMOST_ARGUMENTS.search(name):
         name = _INNERMOST_ARGUMENTS.sub("", name)
     return name[:_LONGEST] or symbol[:_LONGEST]
+
+
+def essence(name: str) -> str:
+    """A shortened name, of whose templates' arguments only the innermost is left: in MXNet, that is the operator."""
+    depth, innermost, deepest = 0, "", 0
+    for word in _WORD.findall(name):
+        depth += {"<": 1, ">": -1}.get(word, 0)
+        if depth > deepest and word not in "<>" and not _PLAIN_WORD.fullmatch(word):
+            innermost, deepest = word, depth
+    while _INNERMOST_ARGUMENTS.search(name):
+        name = _INNERMOST_ARGUMENTS.sub("", name)
+    return f"{name}<{innermost}>" if innermost else name
+
+
+def told_apart(name: str, others: Iterable[str]) -> str:
+    """The name for a sentence: its essence, unless it is short already or another has the same."""
+    is_whole = len(name) <= _SHORT_ENOUGH or essence(name) in map(essence, others)
+    return name if is_whole else essence(name)

@@ -32,6 +32,7 @@ from opperf_lib.measure import (
 from opperf_lib.measure.answering import Answering
 from opperf_lib.measure.gaps import Unsupported, gap_of
 from opperf_lib.measure.long_run import Run
+from opperf_lib.measure.models import denormals
 from opperf_lib.measure.users_code import idle_cost
 from opperf_lib.measure.waiting import Waiting
 from opperf_lib.measure.workload import NOTHING_TO_TIME, Pass, Workload
@@ -133,6 +134,8 @@ class Responder:
                 return registry.operators_of_all_namespaces()
             case messages.FindGaps(cases, conditions):
                 return {case.label: fault for case in cases if (fault := _fault(case, conditions))}
+            case messages.FindDenormals(file):
+                return denormals.shares_in(file)
             case messages.ReadModel(text, shapes, imports):
                 return graph.read_calls(text, shapes, imports)
             case whole_runs.Advance(case, conditions, seconds):

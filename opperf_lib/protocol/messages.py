@@ -59,6 +59,13 @@ class ReadModel(Request[ModelCalls]):
 
 
 @dataclass(frozen=True)
+class FindDenormals(Request[dict[str, float]]):
+    """The arrays of a file of weights that hold denormal numbers, with the share of their elements that are."""
+
+    file: Path
+
+
+@dataclass(frozen=True)
 class ListBenchmarks(Request[tuple[CodeCase, ...]]):
     """The user's own asv benchmarks in this folder, or in one of its modules."""
 

@@ -207,7 +207,12 @@ def _with_cause(timeline: Timeline, listed: ListedProblem, problem: Problem) -> 
         return replace(listed, cause=gist(problem.reason or "") or None, command=command)
     listed = replace(listed, command=sentences.command(timeline, "explain", culprit))
     if found := timeline.explanation(culprit):
-        return replace(listed, cause=found.explanation.summary, evidence=links.explanation_page(found.name))
+        return replace(
+            listed,
+            cause=found.explanation.summary_and_remedy,
+            remedies=found.explanation.remedies,
+            evidence=links.explanation_page(found.name),
+        )
     return replace(listed, unexplained=_why_unexplained(timeline, problem, culprit))
 
 

@@ -83,6 +83,8 @@ def evidence(comparison: Comparison, explanation: Explanation) -> Iterator[Secti
     if files or differences:
         table = Table(("what", "base", "head"), differences) if differences else None
         yield Section("What else differs", lines=files, table=table)
+    if explanation.on_remedies:
+        yield Section("Remedy", Verdict.BETTER if explanation.remedies else "", explanation.on_remedies)
 
 
 def closing(comparison: Comparison, explanations: Sequence[Explanation]) -> Section:

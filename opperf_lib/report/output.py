@@ -142,6 +142,11 @@ def _derived(comparison: Comparison) -> dict[str, object]:
             }
             for one in findings.find(comparison.results, comparison.threshold)
         ],
+        "remedies": [
+            {"case": explanation.case, "metric": explanation.metric, **vars(remedy)}
+            for explanation in comparison.explanations
+            for remedy in explanation.remedies
+        ],
         "calls_per_second": of_throughput.throughputs(comparison),
         "model": [
             {

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from opperf_lib.catalog.case import Case, Hybridizing
 from opperf_lib.compare import trial
+from opperf_lib.compare.agenda import Visit
 from opperf_lib.compare.intervals import PAIRS_TO_ALARM
 from opperf_lib.compare.pairing import Pair
 from opperf_lib.compare.verdicts import Rules
@@ -65,7 +66,7 @@ class Trials:
         log_ratios: list[float] = []
         for is_second in (False, True):
             pair = Pair(*pools, self._lane, head_first=is_second)
-            [seen] = pair.observe(case, [self.metric], _SECONDS_OF_A_LOOK, with_outputs=not is_second)
+            [seen] = pair.visit(case, Visit([self.metric], with_outputs=not is_second), _SECONDS_OF_A_LOOK)
             if isinstance(seen.head, NoResult) and not isinstance(seen.base, NoResult):
                 return Outcome(objection=f"fails: {seen.head.reason}")
             if isinstance(seen.base, NoResult):
@@ -78,9 +79,9 @@ class Trials:
                 break
         return Outcome(math.exp(statistics.fmean(log_ratios)))
 
-    def confirm(self, base: Candidate, head: Candidate) -> Outcome:
+    def confirm(self, base: Candidate, head: Candidate, also: Collection[Metric] = ()) -> Outcome:
         rules = replace(self.rules, most_pairs=min(self.rules.most_pairs, round(_MOST_PAIRS * self.rules.fineness)))
-        return self._compare(f"Confirming {head.words}", base, head, (self.metric,), rules)
+        return self._compare(f"Confirming {head.words}", base, head, (self.metric, *also), rules)
 
     def check(self, base: Candidate, head: Candidate, metrics: Collection[Metric], confirmed: Outcome) -> Outcome:
         """Looks for what else the head changes. The pairs that have `confirmed` its time are not made again."""

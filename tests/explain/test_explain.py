@@ -35,7 +35,9 @@ needs_perf = pytest.mark.skipif(not perf_works(), reason="perf is missing or not
 
 @pytest.fixture(scope="module")
 def pooling(own_cache):
-    return api.explain("1.6.0", "1.7.0", op=POOLING, metric="time_forward", threshold="40%", pairs=6, callgrind=False)
+    return api.explain(
+        "1.6.0", "1.7.0", op=POOLING, metric="time_forward", threshold="40%", pairs=6, callgrind=False, remedies=False
+    )
 
 
 @pytest.fixture(scope="module")

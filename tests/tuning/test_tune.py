@@ -10,7 +10,7 @@ from opperf_lib.records import Conditions, Metric
 from opperf_lib.report import output
 from opperf_lib.runner.crowd import cores_of_seat
 from opperf_lib.runner.pool import WorkerPool
-from tests.measure.asking import peak
+from tests.measure.asking import peak, warmed
 from validation.stand_ins.situational import situational_copy
 
 WAIT = 0.02
@@ -38,10 +38,8 @@ def test_tune_advises_the_cure_and_not_the_faster_wrong_answer(waiting, tmp_path
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="several processes need two cores")
 def test_processes_that_share_a_lock_wait_for_each_other(waiting, tmp_path):
     conditions = Conditions(processes=2).with_variables({"PLANTED_LOCK": str(tmp_path / "lock")})
-    with (
-        WorkerPool(Locator().build(str(waiting)), conditions) as pool,
-        pool.timing(catalog.CASES["relu/1024x1024"], backward=False) as (session, _),
-    ):
+    build, case = Locator().build(str(waiting)), catalog.CASES["relu/1024x1024"]
+    with WorkerPool(build, conditions) as pool, warmed(pool, case) as session:
         latency = session.ask(messages.TimeBlock(20 * WAIT, drop_first=False))
     assert latency > 1.5 * WAIT  # the lock lets through one call in each WAIT
 

@@ -17,7 +17,7 @@ from opperf_lib.catalog.shapes import sequence
 from opperf_lib.measure import custom, inputs, mxnet_trace, registry
 from opperf_lib.measure.changing import Succession
 from opperf_lib.measure.gaps import DoesNotFit, Unsupported
-from opperf_lib.measure.models import backends, layer_outputs, loading, variables
+from opperf_lib.measure.models import backends, denormals, layer_outputs, loading, variables
 from opperf_lib.measure.models.feeding import Feeder
 from opperf_lib.measure.models.hybridizing import hybridize
 from opperf_lib.measure.workload import Pass, Workload
@@ -161,6 +161,8 @@ def _load(case: ModelCase, dtype: str) -> _LoadedModel:
         symbol = loading.load_symbol(case.graph if dtype == "float32" else loading.cast_graph(case.graph, dtype))
         in_file = loading.load_weights(case.weights) if case.weights else {}
         saved = {name: in_file[name] for name in symbol.list_inputs() if name in in_file and name not in case.inputs}
+        if case.flushes_denormals:
+            saved = {name: denormals.flushed(array) for name, array in saved.items()}
         if case.weights and not saved:
             raise Unsupported(f"{case.weights.name} holds none of this graph's weights. Replace it, or move it away.")
         calls = [variables.describe(symbol, given, saved, dtype) for given in sequence(case.inputs, _MOST_SHAPES)]

@@ -172,7 +172,7 @@ def _change(timeline: Timeline, entry: Entry) -> dict[str, Any]:
         "isOpen": entry.state is State.OPEN,
         "text": "another output" if entry.is_wrong else sentences.change(entry.result),
         "remark": f"{now} {sentences.standing(timeline, entry)}".strip(),
-        "cause": explained and [explained.explanation.summary, links.explanation_page(explained.name)],
+        "cause": explained and [explained.explanation.summary_and_remedy, links.explanation_page(explained.name)],
         "commands": list(dict.fromkeys(commands)),
     }
 
