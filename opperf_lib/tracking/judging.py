@@ -4,15 +4,13 @@ import logging
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
-from opperf_lib.archive import identities, note_files, results, standings, verdict_files
+from opperf_lib.archive import note_files, results, standings, verdict_files
 from opperf_lib.archive.results import Series
 from opperf_lib.archive.verdict_files import Span, StoredComparison
 from opperf_lib.asv_adapter.context import Context
 from opperf_lib.builds.build import Build
 from opperf_lib.builds.git import Commit
-from opperf_lib.catalog.case import Case
 from opperf_lib.compare import accept
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.evidence import Evidence, can_resume
@@ -22,8 +20,7 @@ from opperf_lib.errors import BuildFailed, BuildPostponed
 from opperf_lib.records import Conditions
 from opperf_lib.runner.machine import this_machine
 from opperf_lib.runner.plan import Plan, Progress
-from opperf_lib.tracking import revisions
-from opperf_lib.wording import some
+from opperf_lib.tracking import edits, revisions
 
 log = logging.getLogger(__name__)
 
@@ -129,13 +126,13 @@ class Judge:
             except (BuildFailed, BuildPostponed) as error:
                 log.warning("%s", error)
                 return False
-            edited = self._edited(head, workspace.series - judged)
+            edited = edits.judged_before(workspace, head, workspace.series - judged)
             for fills_in, others in self._parts(head, edited):
                 plan = self._plan(conditions, settled | others)
                 if not plan.series:
                     continue
                 changed = {series.case for series in edited}
-                notes = (_say_edited(case) for case, _ in plan.series if case.label in changed)
+                notes = (edits.note(case) for case, _ in plan.series if case.label in changed)
                 plan = replace(plan, notes=(*plan.notes, *dict.fromkeys(notes)))
                 comparison = self._measure(before, after, plan, conditions, resumable)
                 earlier = [one for one in self._verdicts(head) if one.base == base.hash]
@@ -155,23 +152,6 @@ class Judge:
         file = workspace.result_file(head.hash)
         has_numbers = found and span is Span.STEP and file.exists()
         return found - results.read_measurement(file).points.keys() if has_numbers else found
-
-    def _edited(self, head: Commit, unjudged: Collection[Series]) -> dict[Series, bool]:
-        """The series with a verdict on an earlier version of their case, and whether that was reported as an alarm."""
-        workspace = self.context.workspace
-        successors = {series._replace(case=identities.lineage(series.case)): series for series in unjudged}
-        known, found = identities.load(workspace.results_dir), dict[Series, bool]()
-        for stored in sorted(
-            verdict_files.on_any_version(workspace.results_dir, head.hash), key=lambda one: one.judged_at
-        ):
-            if stored.environment != workspace.environment or stored.span is not Span.STEP:
-                continue
-            for result in stored.comparison.results:
-                series = successors.get(_series(stored, result)._replace(case=identities.lineage(result.case)))
-                is_stale = not known.is_current(result.case, stored.versions.get(result.case))
-                if series and (is_stale or series.case != result.case):
-                    found[series] = stored.reported and (result.is_alarm or result.is_wrong)
-        return found
 
     def _parts(self, head: Commit, edited: Mapping[Series, bool]) -> list[tuple[bool, set[Series]]]:
         """Whether each comparison to make only fills in, and what it leaves out.
@@ -296,12 +276,6 @@ def _recoveries(entry: standings.Entry) -> list[str]:
     if entry.is_wrong:
         return [change.verdicts.head for change in entry.later]
     return [entry.fixed_by] if entry.is_broken and entry.fixed_by else []
-
-
-def _say_edited(case: Case) -> str:
-    files = [file.name for file in (*([Path(case.origin)] if case.origin else []), *case.files)]
-    where = f" ({some(files)})" if files else ""
-    return f"{identities.lineage(case.label)} has changed since its last verdict{where}, so it is judged again."
 
 
 def _is_under(comparison: Comparison, conditions: Conditions) -> bool:
