@@ -65,12 +65,12 @@ class DeepAr:
 def modern_fork(scratch: Path) -> Iterator[str]:
     """Two commands, and no setting but a smaller choice of cases."""
     packages.blas_wheel(scratch / "index")
-    for version, release in (("2.0.0+git9f00000", "1.6.0"), ("2.0.1+git1a2b3c4", "1.9.1")):
+    for version, release in (("2.0.0+git9f00000", "1.5.1"), ("2.0.1+git1a2b3c4", "1.9.1")):
         packages.modern_fork_wheel(scratch / "wheels", version, release)
     call("opperf", "init", "perf", "--wheels", "wheels", cwd=scratch)
     (scratch / "perf/cases.toml").write_text(_POOLING)
     configure(scratch / "perf", suite=None, cases=["cases.toml"], pairs=4, explain_seconds=0)
-    found = report("track", cwd=scratch / "perf", PIP_FIND_LINKS=str(scratch / "index"))
+    found = report("track", "--metric", "peakmem_backward", cwd=scratch / "perf", PIP_FIND_LINKS=str(scratch / "index"))
     [step] = found["comparisons"]
     yield f"measured {found['measured']} on Python {step['head']['python']}, with {', '.join(step['head']['packages'])}"
     yield f"{_verdicts(step)}; the site is there: {(scratch / 'perf/.asv/html/index.html').is_file()}"
@@ -85,7 +85,9 @@ def gluoncv(scratch: Path) -> Iterator[str]:
 
 
 def gluonts(scratch: Path) -> Iterator[str]:
-    return _toolkit(scratch, _DEEP_AR, "gluonts[mxnet]")
+    return _toolkit(
+        scratch, _DEEP_AR, "gluonts[mxnet]", "--with", "packaging"
+    )  # it imports that, and does not declare it
 
 
 def application(scratch: Path) -> Iterator[str]:
@@ -127,10 +129,10 @@ def packaged_application(scratch: Path) -> Iterator[str]:
     yield f"the site names the benchmark: {'Serving' in (folder / '.asv/html/index.html').read_text()}"
 
 
-def _toolkit(scratch: Path, benchmark: str, requirement: str) -> Iterator[str]:
-    folder = workspace(scratch / "perf", "--with", requirement)
+def _toolkit(scratch: Path, benchmark: str, requirement: str, *options: str) -> Iterator[str]:
+    folder = workspace(scratch / "perf", "--with", requirement, *options)
     (folder / "benchmarks/mine.py").write_text(benchmark)
-    found = report("compare", "1.8.0", "1.9.1", "--bench", "mine", "--pairs", 4, cwd=folder)
+    found = report("compare", "1.8.0", "1.9.1", "--bench", "mine", "--pairs", 4, "--metric", "time_forward", cwd=folder)
     name = requirement.partition("=")[0].partition("[")[0]
     versions = ", ".join(f"{one} {found['head']['packages'][one]}" for one in (name, "numpy"))
     yield f"{versions}, among {len(found['head']['packages'])} packages: {_verdicts(found)}"

@@ -72,7 +72,20 @@ def two_workers(scratch: Path) -> Iterator[str]:
             )
         driver = ["ip", "netns", "exec", _NAMES[0], sys.executable]
         subprocess.run([*driver, "-c", _WAIT], env=variables, check=True)
-        compare = ["compare", *wheels, "--bench", "mine", "--pairs", "4", "--cluster", _SCHEDULER, "--format", "json"]
+        compare = [
+            "compare",
+            *wheels,
+            "--bench",
+            "mine",
+            "--pairs",
+            "4",
+            "--metric",
+            "time_forward",
+            "--cluster",
+            _SCHEDULER,
+            "--format",
+            "json",
+        ]
         done = subprocess.run(
             [*driver, "-m", "opperf_lib", *compare], env=variables, cwd=folder, stdout=subprocess.PIPE
         )
