@@ -178,11 +178,19 @@ class Comparison(ReportHeader):
         return replace(self, results=tuple(result for result in self.results if result.stands_alone))
 
     def with_least_agreement(self, least: float) -> Self:
-        results = (
-            replace(one, agreement=replace(one.agreement, least=least)) if one.agreement and not one.is_lead else one
-            for one in self.results
-        )
-        return replace(self, results=tuple(results))
+        """A model whose answers could not be read does not agree. Nor does any case, if none's could."""
+        judged = self.without_leads.results
+        read = {one.case for one in judged if one.agreement}
+        unread = {one.case: one for one in reversed(judged) if one.case not in read and (one.is_of_a_model or not read)}
+
+        def held_to_it(result: Result) -> Result:
+            if unread.get(result.case) is result:
+                return replace(result, agreement=Agreement(reason="a side gave none", least=least))
+            if result.agreement and not result.is_lead:
+                return replace(result, agreement=replace(result.agreement, least=least))
+            return result
+
+        return replace(self, results=tuple(map(held_to_it, self.results)))
 
     def drawn(self, label: str) -> Case | None:
         """The case with this label, if it was made up for this report, so that no option can choose it."""
