@@ -24,6 +24,11 @@ import mxnet as mx
 from mxnet.base import _LIB, ctypes
 mx.profiler.set_config(profile_imperative=True, profile_symbolic=True, profile_api=False, profile_memory=False, aggregate_stats=True)
 mx.profiler.set_state("run")
+
+def unprofiled(*arguments, backward=mx.nd.NDArray.backward):  # a gradient runs forward operators too
+    mx.nd.waitall(), mx.profiler.pause(), backward(*arguments), mx.nd.waitall(), mx.profiler.resume()
+
+mx.nd.NDArray.backward = unprofiled
 sys.argv = sys.argv[1:]
 runpy.run_path(sys.argv[0], run_name="__main__")
 mx.nd.waitall()
@@ -62,7 +67,7 @@ def recorded_calls(scratch: Path) -> Iterator[str]:
         printed = subprocess.check_output(
             [build.python, "-c", _PROFILED, *script], cwd=folder, env=variables, stderr=subprocess.DEVNULL
         )
-        shown = {name for name in json.loads(printed.splitlines()[-1]) if "backward" not in name}
+        shown = set(json.loads(printed.splitlines()[-1]))
         call(
             "opperf",
             "list",
