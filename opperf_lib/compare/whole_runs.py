@@ -13,7 +13,7 @@ from opperf_lib.records import Metric, NoResult
 from opperf_lib.runner.pool import DEFAULT_TIMEOUT, WorkerPool
 from opperf_lib.runner.whole_run import WholeRun
 
-_TIMES_AS_LONG_AS_THE_OTHER = 50  # a run that takes longer than this counts as hung, well before its case's limit
+_TIMES_AS_LONG_AS_THE_BASE = 50  # a head that takes longer than this counts as hung, well before its case's limit
 
 
 def observe(
@@ -25,7 +25,7 @@ def observe(
         in_turn = [head, base] if head_first else [base, head]
         if any(pool.conditions.device != "cpu" for pool in pools):  # a GPU cannot be stopped between turns
             in_turn[0].finish()
-        _take_turns(in_turn)
+        _take_turns(in_turn, base)
     cost = time.monotonic() - start
     return [_observation(metric, base.value(metric), head.value(metric), cost) for metric in metrics]
 
@@ -34,12 +34,11 @@ def affordable_pairs(patience: Patience, seconds_of_a_pair: float, most: int) ->
     return int(min(most, max(PAIRS_TO_ALARM, patience.with_all_pairs / seconds_of_a_pair)))
 
 
-def _take_turns(runs: Sequence[WholeRun]) -> None:
+def _take_turns(runs: Sequence[WholeRun], base: WholeRun) -> None:
     """The one that has had less time goes next, so both meet the same moods at the same point of their work."""
     while going := [run for run in runs if not run.is_over]:
-        ended = [run.so_far.seconds for run in runs if run.so_far.has_ended]
-        patience = max(ended[0] * _TIMES_AS_LONG_AS_THE_OTHER, DEFAULT_TIMEOUT) if ended else math.inf
-        min(going, key=lambda run: run.so_far.seconds).take_turn(patience)
+        patience = max(base.so_far.seconds * _TIMES_AS_LONG_AS_THE_BASE, DEFAULT_TIMEOUT)
+        min(going, key=lambda run: run.so_far.seconds).take_turn(patience if base.so_far.has_ended else math.inf)
 
 
 def _observation(metric: Metric, base: float | NoResult, head: float | NoResult, cost: float) -> Observation:

@@ -12,7 +12,7 @@ from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.errors import BadInput
 from opperf_lib.records import Status
-from opperf_lib.report import phrases
+from opperf_lib.report import of_agreement, phrases
 from opperf_lib.report.kinds import Report
 from opperf_lib.report.terminal import plain
 from opperf_lib.runner.run import Reading, RunReport
@@ -109,6 +109,7 @@ def _told(result: Result) -> str:
         result.has_size and "{} ({})".format(*phrases.size(result)),
         result.intermittent or result.reason,
         result.output_change and f"changed output: {phrases.output_change(result)}",
+        result.agreement and of_agreement.in_words(result.agreement),
         result.accepted and f"accepted: {result.accepted}",
     ]
     return "; ".join(part for part in parts if isinstance(part, str) and part)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from opperf_lib.archive.status_report import StatusReport
 from opperf_lib.archive.track_report import TrackReport
+from opperf_lib.compare.agreement import Agreement
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.report import of_build, of_coverage, of_sweep, phrases
 from opperf_lib.report.kinds import Report
@@ -19,7 +20,7 @@ Rows = Iterator[Sequence[object]]
 _NO_ENDS = (None, None)
 _VERDICT_COLUMNS = (
     "operator", "case", "metric", "verdict", "ratio", "low", "high", "base", "head", "reason", "accepted",
-    "output_change", "intermittent", "low_95", "high_95", "unit",
+    "output_change", "intermittent", "low_95", "high_95", "unit", "cosine", "largest_difference", "top1",
 )  # fmt: skip
 _PROBLEM_COLUMNS = (
     "id", "entry", "case", "metric", "dtype", "device", "variant", "kind", "state", "standing", "cause", "fixed_in",
@@ -58,6 +59,7 @@ def _verdicts(comparison: Comparison) -> Rows:
 
 def _verdict(one: Result) -> tuple[object, ...]:
     figures = (one.ratio, *(one.interval or _NO_ENDS), one.base, one.head)
+    agreement = one.agreement or Agreement()
     remarks = (one.reason, one.accepted, one.output_change, one.intermittent)
     return (
         one.operator,
@@ -68,6 +70,9 @@ def _verdict(one: Result) -> tuple[object, ...]:
         *remarks,
         *(one.interval_95 or _NO_ENDS),
         one.meter.unit,
+        agreement.cosine,
+        agreement.largest_difference,
+        agreement.top1,
     )
 
 
