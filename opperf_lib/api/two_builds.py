@@ -15,8 +15,9 @@ from opperf_lib.api.request import UserRequest
 from opperf_lib.bisecting import bisection
 from opperf_lib.bisecting.bisection import Bisection
 from opperf_lib.builds.locate import Locator
-from opperf_lib.compare import accept, agreement
+from opperf_lib.compare import accept
 from opperf_lib.compare.comparison import Comparison, Explained
+from opperf_lib.compare.values import agreement
 from opperf_lib.errors import BadInput
 from opperf_lib.explain import explaining
 from opperf_lib.explain.both import Both
@@ -176,8 +177,8 @@ def _least_agreement(request: UserRequest, plan: Plan) -> float | None:
         return None
     base, head = request.sides
     answering = [case for case, metric in replace(plan, shard=None).series if not metric.is_backward]
-    if not any(case.asks_for_agreement or base.dtype != head.dtype for case in answering):
-        raise BadInput("--least-agreement needs a forward metric of a --model, or of any case in two dtypes.")
+    if not any(agreement.is_given_for(case, base.dtype, head.dtype) for case in answering):
+        raise BadInput("--least-agreement needs a forward metric of a --model, or of any case in two float dtypes.")
     return agreement.parse_least(typed)
 
 

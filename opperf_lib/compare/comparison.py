@@ -7,8 +7,8 @@ from typing import Self
 from opperf_lib.catalog.case import Case
 from opperf_lib.catalog.kinds import OPERATOR
 from opperf_lib.catalog.model import names_a_model
-from opperf_lib.compare.agreement import Agreement
 from opperf_lib.compare.explanation import Explanation
+from opperf_lib.compare.values.agreement import Agreement
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.meters.meter import Meter
 from opperf_lib.records import FORMAT, BuildInfo, Conditions, Metric, NoResult, Reason, Status

@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from opperf_lib.compare import outputs, turns
+from opperf_lib.compare import turns
+from opperf_lib.compare.values import outputs
 from opperf_lib.compare.verdicts import LongRuns, Observation
 from opperf_lib.meters.long_run import CALLS, LEAST_CALLS
 from opperf_lib.protocol import calls, messages

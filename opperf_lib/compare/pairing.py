@@ -12,10 +12,11 @@ from time import perf_counter as clock
 
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import Case
-from opperf_lib.compare import agreement, guard, origin, outputs, turns, whole_runs
+from opperf_lib.compare import guard, turns, whole_runs
 from opperf_lib.compare.agenda import Agenda, Visit
 from opperf_lib.compare.long_turns import LongTurns, of_readings
 from opperf_lib.compare.turns import LEAST_DEVIATION
+from opperf_lib.compare.values import agreement, origin, outputs
 from opperf_lib.compare.verdicts import Observation
 from opperf_lib.protocol import messages
 from opperf_lib.protocol.calls import Calls, TellCalls
@@ -26,6 +27,8 @@ from opperf_lib.runner.reading import PassReader
 
 # The machine's speed changes within milliseconds, so short turns cancel more of it than long ones.
 _BLOCK_SECONDS = 0.0006
+# The caches take several calls to refill. What that adds is alike for two models, and would pull their ratio to 1.
+_BLOCK_SECONDS_OF_TWO_MODELS = 0.012
 _SECONDS_OF_A_FORK = 0.05  # of turns, where a pair measures in several
 _OVERTIME = 0.15  # seconds
 _OUTLASTS_CACHES = 0.003  # seconds; in a longer call, filling them is a small share
@@ -81,8 +84,9 @@ class Pair:
         shares = visit.may_share and all(pool.can_share(case) for pool in pools)
         cases, are_alike = case.sides, self._are_alike(case)
         with_outputs = visit.with_outputs and are_alike
-        wants_agreement = (case.asks_for_agreement or not are_alike) and not metrics[0].is_backward
-        with_agreement = visit.with_outputs and wants_agreement
+        with_agreement = visit.with_outputs and not metrics[0].is_backward
+        with_agreement &= agreement.is_given_for(case, self.base.conditions.dtype, self.head.conditions.dtype)
+        block = _BLOCK_SECONDS if cases[0] is cases[1] else _BLOCK_SECONDS_OF_TWO_MODELS
         with contextlib.ExitStack() as stack:
             base, head = (PassReader(*side, metrics, stack, shares=shares) for side in zip(pools, cases, strict=True))
             in_turn = (head, base) if self.head_first else (base, head)
@@ -94,16 +98,17 @@ class Pair:
                     reader.warm_up()
                 if visit.copies_code:
                     reader.ask(messages.CopyCode())
-            times = _take_turns(*in_turn, seconds, visit.precision) if is_timed else {}
+            times = _take_turns(*in_turn, seconds, visit.precision, block) if is_timed else {}
             calls = _calls_made(base, head, visit.least_calls) if is_timed else ()
             change = outputs.examine(base, head) if with_outputs else None
-            change = change and origin.traced(change, base, head)
+            change = origin.traced(change, base, head) if case.graph_operators else change
             agreed = agreement.measure(base, head, is_graph=bool(case.graph_operators)) if with_agreement else None
             summaries = outputs.summaries(base, head) if change and case.own_benchmark else (None, None)
             failures = base.failure, head.failure
             readings = {metric: of_readings(metric, base, head) for metric in metrics if not metric.meter.takes_turns}
             if with_outputs and not (change or any(failures)):
                 change = outputs.examine_wide(base, head)
+                change = origin.traced(change, base, head) if case.graph_operators else change
         observations = [
             replace(self._of_turns(times[base], times[head], *failures), calls=calls)
             if metric.meter.takes_turns
@@ -212,11 +217,11 @@ def observe_all(
 
 
 def _take_turns(
-    first: PassReader, second: PassReader, seconds: float, precision: float
+    first: PassReader, second: PassReader, seconds: float, precision: float, block_seconds: float
 ) -> dict[PassReader, list[float]]:
     # The other side has just emptied the caches, so a short first call only fills them again.
     # Both sides must do alike, or a change in the forward pass could seem one in the backward.
-    block = messages.TimeBlock(_BLOCK_SECONDS, min(first.call_seconds, second.call_seconds) < _OUTLASTS_CACHES)
+    block = messages.TimeBlock(block_seconds, min(first.call_seconds, second.call_seconds) < _OUTLASTS_CACHES)
     times: dict[PassReader, list[float]] = {first: [], second: []}
 
     def take_turn(reader: PassReader) -> None:

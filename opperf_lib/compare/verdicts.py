@@ -9,9 +9,9 @@ from enum import StrEnum
 
 from opperf_lib.catalog.case import Case
 from opperf_lib.compare import intervals
-from opperf_lib.compare.agreement import Agreement
 from opperf_lib.compare.intervals import PAIRS_TO_ALARM, PAIRS_TO_CLEAR, Interval
 from opperf_lib.compare.turns import LEAST_DEVIATION, Estimate
+from opperf_lib.compare.values.agreement import Agreement
 from opperf_lib.errors import BadInput
 from opperf_lib.protocol import elements
 from opperf_lib.protocol.calls import Calls, Course

@@ -19,6 +19,7 @@ MOVED = {
     "compare.cluster": "spreading.cluster",
     "compare.jobs": "spreading.jobs",
     "compare.merging": "spreading.merging",
+    "compare.outputs": "compare.values.outputs",
     "files": "system.files",
     "history": "archive",
     "history.journal": "archive.verdict_files",

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from opperf_lib.compare.agreement import Agreement
 from opperf_lib.compare.comparison import Result
+from opperf_lib.compare.values.agreement import Agreement
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.report.document import Section, Table
 

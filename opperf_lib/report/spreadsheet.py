@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from opperf_lib.archive.status_report import StatusReport
 from opperf_lib.archive.track_report import TrackReport
-from opperf_lib.compare.agreement import Agreement
 from opperf_lib.compare.comparison import Comparison, Result
+from opperf_lib.compare.values.agreement import Agreement
 from opperf_lib.report import of_build, of_coverage, of_sweep, phrases
 from opperf_lib.report.kinds import Report
 from opperf_lib.report.of_build import CaseList, CoverageReport

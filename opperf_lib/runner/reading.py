@@ -85,11 +85,12 @@ class PassReader:
         return answer
 
     def ask_aside(self, request: messages.Request[messages.Answer]) -> messages.Answer | None:
-        """A question whose failure is no failure of the case."""
-        earlier = self.failure
+        """A question whose failure is no failure of the case, unless the process ends of it."""
+        if not self._session or self._session.ended:
+            return None
+        earlier, self.failure = self.failure, None
         answer = self.ask(request)
-        if self._session and not self._session.ended:
-            self.failure = earlier
+        self.failure = earlier or (self.failure if self._session.ended else None)
         return answer
 
     def fail_as_not_finite(self) -> None:

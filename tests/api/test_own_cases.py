@@ -40,7 +40,7 @@ def test_a_dtype_that_no_model_takes_is_bad_input_and_among_other_cases_leaves_i
     assert not any(case.graph_operators for case in core.chosen)
 
 
-def test_all_that_follows_two_dashes_is_the_scripts(opperf):
+def test_all_that_follows_two_dashes_is_the_scripts_and_a_path_is_no_range(opperf):
     refused = opperf("explain", "../nowhere/python", "--script", "train.py", "--", "--op", "x", "y", expect=(2,))
     assert "../nowhere/python does not exist" in refused.stderr
     planned = plan(script="train.py", arguments=["--epochs", "1"])

@@ -7,8 +7,8 @@ from opperf_lib import api
 from opperf_lib.builds.locate import Locator
 from opperf_lib.catalog import modelfile
 from opperf_lib.catalog.network import graph_text, layer
-from opperf_lib.compare.agreement import Agreement, Tally
 from opperf_lib.compare.pairing import Pair
+from opperf_lib.compare.values.agreement import Agreement, Tally
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.protocol import messages
 from opperf_lib.records import Conditions, Metric
@@ -82,7 +82,7 @@ def test_a_changed_output_names_its_first_layer_and_a_changed_gradient_its_weigh
         for metric in (Metric.PEAKMEM_FORWARD, Metric.PEAKMEM_BACKWARD)
     )
     assert forward.output_change.endswith(f"the first layer that differs is {WRONG} (FullyConnected)")
-    assert "of 6 weights, from the output back: fullyconnected7_" in backward.output_change
+    assert "the weights, from the output back: fullyconnected7_" in (backward.output_change or ""), backward
 
 
 def test_a_custom_operator_asks_for_its_module_and_runs_with_it(pool, model, tmp_path):

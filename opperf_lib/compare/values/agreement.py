@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from opperf_lib.catalog.case import shape_text
+from opperf_lib.catalog.case import Case, shape_text
 from opperf_lib.errors import BadInput
 from opperf_lib.protocol import answers, messages
 from opperf_lib.runner.reading import PassReader
@@ -32,6 +32,13 @@ class Agreement:
             return False
         figures = [self.cosine or 0, 1 if self.top1 is None else self.top1]
         return round(min(figures), 9) < self.least
+
+
+def is_given_for(case: Case, base_dtype: str, head_dtype: str) -> bool:
+    """Whole numbers are drawn apart from real ones, so such sides answer different questions."""
+    if base_dtype == head_dtype:
+        return case.asks_for_agreement
+    return "float" in base_dtype and "float" in head_dtype
 
 
 def parse_least(given: str | float) -> float:

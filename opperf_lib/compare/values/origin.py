@@ -2,16 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from opperf_lib.protocol import answers, elements
+from opperf_lib.records import Reason
 from opperf_lib.runner.reading import PassReader
 from opperf_lib.wording import some
 
 
-def traced(change: str, base: PassReader, head: PassReader) -> str:
-    """The words of a change, with its place. A graph that cannot be taken apart keeps its verdict all the same."""
+def traced(change: str | None, base: PassReader, head: PassReader) -> str | None:
+    """The words of a change, with its place. A head that has failed for not being finite is told its place too."""
+    if head.failure and head.failure.code is Reason.NOT_FINITE and not base.failure:
+        head.failure = replace(head.failure, reason=_with_place(head.failure.reason, base, head))
+    return change and _with_place(change, base, head)
+
+
+def _with_place(change: str, base: PassReader, head: PassReader) -> str:
+    """A graph that cannot be taken apart keeps its verdict all the same."""
     before, after = (side.ask_aside(answers.ListParts(base.backward)) for side in (base, head))
     if not (before and after):
         return change
@@ -19,7 +28,7 @@ def traced(change: str, base: PassReader, head: PassReader) -> str:
         weights = _weights_that_differ(base, head, before, after)
         if not weights:
             return change
-        return f"it differs in size for {len(weights)} of {len(before)} weights, from the output back: {some(weights)}"
+        return f"{change}; the weights, from the output back: {some(weights)}"
     for old, new in _unequal(before, after):
         fetched = _fetch(base, head, [old], [new])
         if not fetched:

@@ -1,0 +1,1 @@
+"""What the two sides compute: whether it is the same, where it begins to differ, and how far it agrees."""
