@@ -82,7 +82,7 @@ def test_a_changed_output_names_its_first_layer_and_a_changed_gradient_its_weigh
         for metric in (Metric.PEAKMEM_FORWARD, Metric.PEAKMEM_BACKWARD)
     )
     assert forward.output_change.endswith(f"the first layer that differs is {WRONG} (FullyConnected)")
-    assert "the weights, from the output back: fullyconnected7_" in (backward.output_change or ""), backward
+    assert "the weights, from the output back: fullyconnected7_" in backward.output_change
 
 
 def test_a_custom_operator_asks_for_its_module_and_runs_with_it(pool, model, tmp_path):

@@ -68,6 +68,11 @@ class _ModelWorkload(Workload):
 
         return replace(step, prepare=self.feeder.feed_next, results=results)
 
+    def _attach_gradients(self) -> list[Any]:
+        """With static shapes a graph goes on writing to its first gradients, so any later ones would stay zero."""
+        attached = [array.grad for array in self.differentiable]
+        return attached if attached and all(one is not None for one in attached) else super()._attach_gradients()
+
     def _gradient_storage(self, array: Any) -> dict[str, str]:
         return {"stype": "row_sparse"} if id(array) in self.with_sparse_gradient else {}
 
