@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from opperf_lib.compare.agreement import Agreement
 from opperf_lib.compare.comparison import Comparison, Result
+from opperf_lib.compare.values.agreement import Agreement
 from opperf_lib.compare.verdicts import Verdict
 
 _LEAST_COSINE = 1 - 1e-6  # between a graph and its rewritten form; rounding leaves about 1e-12

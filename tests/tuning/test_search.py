@@ -6,7 +6,7 @@ import pytest
 from opperf_lib import api, catalog
 from opperf_lib.catalog.case import Static
 from opperf_lib.catalog.modelfile import parse_inputs, read_listed, read_model
-from opperf_lib.compare.agreement import Agreement
+from opperf_lib.compare.values.agreement import Agreement
 from opperf_lib.records import BuildInfo, Conditions
 from opperf_lib.tuning import judging, pasting, settings
 from opperf_lib.tuning.settings import Lever, Setting
