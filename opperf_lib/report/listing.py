@@ -160,6 +160,7 @@ def _summary(timeline: Timeline, problem: Problem) -> str:
     latest = problem.regression.latest
     is_now = timeline.position[latest.verdicts.head] == timeline.newest_built
     told = _change(latest.result, timeline.name(latest.verdicts.base))
+    told = f"perhaps {told}" if problem.regression.standing is Standing.UNSURE else told
     return told if is_now else f"{told}, as of {timeline.name(latest.verdicts.head)}"
 
 

@@ -117,7 +117,7 @@ def _fixed(timeline: Timeline, entry: Entry) -> str:
         return f"It runs again in {fixer}."
     if entry.is_wrong:
         return f"Since {fixer} it gives the results of {base} again."
-    which = ", which" if fixer == checked else f". {checked}"
+    which = ", which" if fixer == checked else f", and {checked}"
     told = f"Fixed by {fixer}{which} is {figure(entry.check.result)} against {base}."
     again = [name for name, at in _later(timeline, entry, Verdict.WORSE) if at > timeline.position[entry.fixed_by]]
     return told + (f" Worse again in {some(again)}." if again else "")

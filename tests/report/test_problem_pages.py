@@ -108,7 +108,7 @@ def test_wrong_and_broken_lead_and_what_is_accepted_does_not(page, usual):
 
 def test_a_fix_names_the_revision_that_made_it_and_the_floor_fixes_nothing(page, usual):
     fixed, peak = usual("LayerNorm/big, forward time"), usual("FullyConnected/big, forward memory")
-    expect(fixed).to_contain_text("Fixed by 1.5. 1.8 is 1.00×")
+    expect(fixed).to_contain_text("Fixed by 1.5, and 1.8 is 1.00×")
     expect(fixed.locator("> .figure b")).to_have_text("Now 1.00×")
     expect(peak).to_have_attribute("data-problem", "open")
     expect(peak.locator("> .figure")).to_have_text("Now +830 kB 360 kB to 1.19 MB, under the floor")
