@@ -1,18 +1,22 @@
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
 import pytest
 
-from opperf_lib import catalog
+from opperf_lib import api, catalog
+from opperf_lib.compare.advice import Advice
 from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.explanation import Breakdown, Explanation, Figures, Part
 from opperf_lib.compare.verdicts import Rules, Verdict
 from opperf_lib.explain import pointing
 from opperf_lib.explain.parts import OUTSIDE_ONEDNN
 from opperf_lib.records import BuildInfo, Metric
+from opperf_lib.runner.plan import ignore_progress
+from opperf_lib.tracking import explaining
 from opperf_lib.tuning import judging
 from opperf_lib.tuning.remedies import Remedying
+from tests.tracking.planted import Planted
 from tests.tuning.staged import plain
 
 pytestmark = pytest.mark.no_mxnet
@@ -84,3 +88,21 @@ def test_a_setting_that_is_idle_fails_or_harms_is_no_remedy(forward, backward, w
 
 def test_a_cost_outside_onednn_does_not_point_to_its_switches():
     assert not pointed_to_by(OUTSIDE_ONEDNN)
+
+
+def test_track_looks_for_a_remedy_once_and_the_list_of_problems_shows_it(tmp_path, monkeypatch):
+    stage = Planted.at(tmp_path, monkeypatch, baseline_steps=0)
+    stage.set_cases("sin/a")
+    stage.plant(1, {})
+    stage.plant(2, {"sin/a": 3})
+    stage.track()
+    remedy = Advice(build="2", env={"A": "1"})
+    explainer = SimpleNamespace(
+        explain=lambda _, results: [Explanation(case=one.case, metric=one.metric, summary="Why.") for one in results],
+        remedied=lambda _, found: replace(found, remedies=(remedy,), on_remedies=("With A=1, 2 is level with 1.",)),
+    )
+    monkeypatch.setattr(explaining, "_explainer", lambda *_: explainer)
+    stored = [explaining.explain_new([stage.workspace], stage.workspace.history, 600, ignore_progress) for _ in "12"]
+    [problem] = api.status(workspace=stage.folder).problems
+    assert stored == [2, 0]
+    assert (problem.cause, problem.remedies) == ("Why. With A=1, 2 is level with 1.", (remedy,))

@@ -58,6 +58,7 @@ def test_a_new_regression_is_explained_and_the_site_says_why(fork, tracked):
     assert (stored.base, stored.head) == (fork.mended, fork.slowed)
     assert stored.explanation.changed_files == ("src/operator/tensor/relu-inl.h",)
     assert "relu-inl.h" in front_page(folder)
+    assert stored.explanation.on_remedies
 
 
 @of_the_fork
