@@ -25,7 +25,7 @@ from opperf_lib.runner.pool import DEFAULT_TIMEOUT
 # A pair costs two imports whatever it measures, so when few cases are left, each may take longer.
 _SECONDS_PER_PAIR = 1.5
 _LEAST_SECONDS, _MOST_SECONDS = 0.025, 0.7
-_SECONDS_OF_ALL_LONG_RUNS, _SHORTEST_LONG_RUN, _LONGEST_LONG_RUN = 15.0, 0.15, 2.0
+_SECONDS_OF_ALL_LONG_RUNS, _SHORTEST_LONG_RUN, _LONGEST_LONG_RUN = 12.0, 0.15, 2.0
 _NEWS = (Verdict.WORSE, Verdict.BROKEN, Verdict.UNSURE)  # a follow-up that finds nothing leaves no result
 _MOST_LANES = 2  # pairs at a time; more would crowd the memory bus
 _WORTH_AN_ESTIMATE = 10  # seconds of a pair

@@ -14,7 +14,7 @@ from opperf_lib.measure import timing
 from opperf_lib.measure.varying import VARIANTS, Feed
 from opperf_lib.measure.workload import Workload
 from opperf_lib.meters.leak import Heap
-from opperf_lib.meters.long_run import CALLS, LEAST_CALLS
+from opperf_lib.meters.long_run import CALLS, is_over
 from opperf_lib.meters.meter import Level, Subject, Unreadable
 from opperf_lib.meters.peaks import ResidentPeak
 from opperf_lib.protocol import elements
@@ -23,7 +23,6 @@ from opperf_lib.system import own_time
 from opperf_lib.system.own_time import Sample
 
 _SECONDS_ALONE = 0.5  # of a run that has no other side to take turns with
-_FINISHING = 2  # that time may be exceeded by this factor, if the run then has all its calls
 _STRETCHES = 20
 _IDLE_SECONDS = 0.03
 _MOST_GROWTH = 500_000_000  # bytes
@@ -42,6 +41,7 @@ class Run:
         self._calls["picks"] = 0  # touches its pages, which would otherwise count in the peak
         self._timed = self._stretches = self._highest = 0
         self._in_collector = self._in_children = 0.0
+        self._clock_of_stretches = own_time.OwnClock()  # so that a busy machine does not shorten the run
         self._result: Any = None
         self._dtype = np.dtype(float)
         self._heap: Heap | None = None
@@ -112,27 +112,27 @@ class Run:
         return own_time.clock().time(lambda: _read(returned)).seconds
 
     def run_on(self, calls: int, lead_in: int = 0) -> Stretch:
-        """The collector is held back between calls, so that what it does falls within one."""
-        start, timed = time.perf_counter(), own_time.clock().time
+        if not self._timed:
+            self._in_children = -own_time.cpu_of_descendants()
         stretch = self._calls[self._timed : self._timed + calls]
+        whole = self._clock_of_stretches.time(lambda: self._fill(stretch, lead_in))
+        self._timed += len(stretch)
+        return Stretch(float(stretch["seconds"].sum()), whole.seconds, self._note_level() > _MOST_GROWTH)
+
+    def _fill(self, stretch: Any, lead_in: int) -> None:
+        """The collector is held back between calls, so that what it does falls within one."""
+        timed = own_time.clock().time
         gc.disable()
         gc.callbacks.append(self._watch_collector)
         try:
             for _ in range(lead_in):
                 self.call_again()
-            in_children = own_time.cpu_of_descendants()
             for at in range(len(stretch)):
                 self.prepare()
-                sample = timed(self.call_with_collector)
-                stretch[at] = (*sample, self._made, self._feed.variant, self._picks())
-            self._in_children += max(own_time.cpu_of_descendants() - in_children, 0)
+                stretch[at] = (*timed(self.call_with_collector), self._made, self._feed.variant, self._picks())
         finally:
             gc.callbacks.remove(self._watch_collector)
             gc.enable()
-        self._timed += len(stretch)
-        growth = self._note_level()
-        elapsed = time.perf_counter() - start - stretch["taken_off"].sum()
-        return Stretch(float(stretch["seconds"].sum()), float(elapsed), growth > _MOST_GROWTH)
 
     def run_alone(self) -> None:
         calls = max(1, min(CALLS, int(_SECONDS_ALONE / self.call_seconds)) // _STRETCHES)
@@ -140,11 +140,17 @@ class Run:
         while self._timed < CALLS:
             stretch = self.run_on(calls)
             elapsed += stretch.elapsed
-            can_finish = elapsed / self._timed * CALLS <= _SECONDS_ALONE * _FINISHING
-            if self._timed >= LEAST_CALLS and (stretch.is_too_large or (elapsed > _SECONDS_ALONE and not can_finish)):
+            if is_over(self._timed, elapsed, 0 if stretch.is_too_large else _SECONDS_ALONE):
                 break
+        self._close()
+
+    def _close(self) -> None:
+        self._in_children = max(self._in_children + own_time.cpu_of_descendants(), 0)
+        if isinstance(self._peak, ResidentPeak):  # now, since working out the other figures takes memory too
+            self._highest = self._peak.read()
 
     def end(self, *, closely: bool) -> Course:
+        self._close()
         reading = min(self._seconds_of_reading() for _ in range(2)) if closely else 0.0
         self._feed.restore()
         calls = self._calls[: self._timed]
@@ -195,8 +201,6 @@ class Run:
             sys.getallocatedblocks(),
         )
         self._stretches += 1
-        if isinstance(self._peak, ResidentPeak):  # now, since working out the other figures takes memory too
-            self._highest = self._peak.read()
         return int(self._levels[self._stretches - 1, 1] - self._levels[0, 1])
 
 

@@ -9,7 +9,13 @@ from opperf_lib.meters.peaks import TotalPeak
 from opperf_lib.meters.time import Time
 
 CALLS = 1000  # of a long run, unless its time is up first
-LEAST_CALLS = 5
+_LEAST_CALLS = 5
+_FINISHING = 2  # its time may be exceeded by this factor, if the run then has all its calls
+
+
+def is_over(made: int, elapsed: float, allowed: float) -> bool:
+    can_finish = elapsed / made * CALLS <= allowed * _FINISHING
+    return made >= CALLS or (made >= _LEAST_CALLS and elapsed > allowed and not can_finish)
 
 
 class Sustained(Time):
