@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from opperf_lib.catalog.case import Case
-from opperf_lib.compare import guard
 from opperf_lib.compare.evidence import Evidence
 from opperf_lib.compare.intervals import PAIRS_TO_ALARM
+from opperf_lib.compare.long_runs import guard
 from opperf_lib.compare.turns import LEAST_DEVIATION
 from opperf_lib.compare.verdicts import Observation
 from opperf_lib.records import Metric

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from opperf_lib.catalog.case import Case, operator_of
-from opperf_lib.compare import guard, own_numbers, verdicts, whole_runs
+from opperf_lib.compare import own_numbers, verdicts, whole_runs
 from opperf_lib.compare.comparison import Result
+from opperf_lib.compare.long_runs import guard
 from opperf_lib.compare.turns import Estimate
 from opperf_lib.compare.verdicts import Judgement, Observation, Rules, Verdict
 from opperf_lib.records import Metric, NoResult

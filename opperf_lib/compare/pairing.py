@@ -12,9 +12,10 @@ from time import perf_counter as clock
 
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import Case
-from opperf_lib.compare import guard, turns, whole_runs
+from opperf_lib.compare import turns, whole_runs
 from opperf_lib.compare.agenda import Agenda, Visit
-from opperf_lib.compare.long_turns import LongTurns, of_readings
+from opperf_lib.compare.long_runs import guard
+from opperf_lib.compare.long_runs.long_turns import LongTurns, of_readings
 from opperf_lib.compare.turns import LEAST_DEVIATION
 from opperf_lib.compare.values import agreement, origin, outputs
 from opperf_lib.compare.verdicts import Observation

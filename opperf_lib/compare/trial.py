@@ -9,12 +9,12 @@ from dataclasses import replace
 from opperf_lib import wording
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import LARGE_ELEMENTS
-from opperf_lib.compare import guard
 from opperf_lib.compare.agenda import Agenda
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.evidence import Evidence, can_resume, without_false_praise
-from opperf_lib.compare.excess import LongEvidence, following, with_peaks_of_leaks
 from opperf_lib.compare.intervals import PAIRS_TO_CLEAR
+from opperf_lib.compare.long_runs import guard
+from opperf_lib.compare.long_runs.excess import LongEvidence, following, with_peaks_of_leaks
 from opperf_lib.compare.pairing import Pair, fresh_pairs, observe_all
 from opperf_lib.compare.verdicts import Rules, Verdict
 from opperf_lib.records import Conditions

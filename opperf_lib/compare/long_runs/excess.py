@@ -9,10 +9,11 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from opperf_lib.compare import findings, guard, patterns, verdicts
+from opperf_lib.compare import findings, verdicts
 from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.evidence import Evidence
 from opperf_lib.compare.intervals import LONG_RUNS_SHARE, PAIRS_TO_ALARM, PAIRS_TO_CLEAR
+from opperf_lib.compare.long_runs import guard, patterns
 from opperf_lib.compare.turns import Estimate
 from opperf_lib.compare.verdicts import Judgement, Observation, Verdict
 from opperf_lib.meters.meter import Scale
