@@ -79,7 +79,7 @@ def twelve_faults(scratch: Path) -> Iterator[str]:
         entry = '[[case]]\noperator = "{}"\nlabel = "drawn"\ninputs = {{ data = {} }}\nbackward = false\n'
         (scratch / "cases.toml").write_text("".join(entry.format(*one) for one in shapes.items()))
         head = copy_with_hidden_faults(scratch / "head", faults, linked=True)
-        options = ("--cases", "cases.toml", *_LONG, "--metric", "leak", "--metric", "peakmem_forward")
+        options = ("--cases", "cases.toml", *_LONG, "--metric", "leak", "--metric", "peakmem_forward", "--pairs", 4)
         results = report("compare", "1.9.1", head, *options, cwd=scratch)["results"]
         found = {(one["operator"], one["metric"]): one for one in results}
         plain = _plain_ratios(head, faults, shapes)
@@ -132,7 +132,8 @@ def busy_loops(on_each_core: int) -> Iterator[None]:
     """Each has a session of its own, or the scheduler would treat them as one."""
     with contextlib.ExitStack() as stack:
         for core in [*os.sched_getaffinity(0)] * on_each_core:
-            loop = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while 1: 0"], start_new_session=True))
+            command = [sys.executable, "-c", f"import os\nwhile os.getppid() == {os.getpid()}: sum(range(10_000))"]
+            loop = stack.enter_context(subprocess.Popen(command, start_new_session=True))
             stack.callback(loop.kill)
             os.sched_setaffinity(loop.pid, [core])
         yield
@@ -164,7 +165,9 @@ def cost(scratch: Path) -> Iterator[str]:
             _timed(pairing.Pair, "_run_long") as long_runs,
         ):
             start = time.monotonic()
-            results = json.loads(storage.to_json(api.compare("1.9.1", copy, op=chosen, long_run=long_run).results))
+            results = json.loads(
+                storage.to_json(api.compare("1.9.1", copy, op=chosen, long_run=long_run, progress=True).results)
+            )
             wall = time.monotonic() - start
         lanes = min(len(os.sched_getaffinity(0)), 2)
         shares = [f"{sum(one) / lanes / wall:.1%}" for one in (calls, wide, long_runs)]
