@@ -1,6 +1,7 @@
 """The one timing loop, and the warm-up that comes before it. A `log` is given the samples of the calls."""
 
 import gc
+import itertools
 import resource
 import statistics
 import time
@@ -14,6 +15,7 @@ _QUIET_CALLS = 2
 _SLOW_CALL = 0.005  # seconds; one quiet call this long is proof enough
 _MOST_WARM_CALLS = 30
 _MOST_WARM_SECONDS = 0.5
+_FITS_A_SLICE, _MOST_TRIES = 0.002, 8  # a call so short soon runs between two interruptions
 
 
 def time_calls(step: Pass, *, seconds: float = 0.0, least: int = 1, log: list[Sample] | None = None) -> list[float]:
@@ -36,8 +38,20 @@ def time_calls(step: Pass, *, seconds: float = 0.0, least: int = 1, log: list[Sa
 
 
 def time_block(step: Pass, seconds: float, *, drop_first: bool, log: list[Sample] | None = None) -> float:
-    [first] = time_calls(step, log=log)
-    return statistics.median(time_calls(step, seconds=seconds - first, log=log)) if drop_first else first
+    made: list[Sample] = []
+    [first] = time_calls(step, log=made)
+    if drop_first:
+        time_calls(step, seconds=seconds - first, log=made)
+        while not _with_warm_caches(made) and made[-1].seconds < _FITS_A_SLICE and len(made) < _MOST_TRIES:
+            time_calls(step, log=made)
+    if log is not None:
+        log += made
+    return statistics.median(sample.seconds for sample in _with_warm_caches(made) or made[1:] or made)
+
+
+def _with_warm_caches(made: list[Sample]) -> list[Sample]:
+    """Another process leaves the caches cold, for the call that it interrupts and for the next."""
+    return [sample for earlier, sample in itertools.pairwise(made) if not (earlier.taken_off or sample.taken_off)]
 
 
 def warm_up(step: Pass, log: list[Sample] | None = None) -> float:
