@@ -59,7 +59,7 @@ def _lasting_growth(run: LongRun, heap: "Heap") -> float:
     if growth <= _NEGLIGIBLE and objects < 0.5:
         return growth
     made, start = len(run.seconds), time.perf_counter()
-    calls = made // 2
+    calls = made  # a window so long holds any chunk that the run has met
     while True:
         calls = max(min(calls, _MOST_CALLS, int(_MOST_BYTES_OF_A_WINDOW / max(growth, 1))), _LEAST_CALLS)
         objects = sys.getallocatedblocks()

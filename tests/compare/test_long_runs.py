@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from opperf_lib import api, catalog
@@ -14,8 +16,8 @@ FAULTS = {
     "log": ("late_raise", 500, 0),
     "floor": ("late_wrong", 600, 1),
     "ceil": ("stray", 170, 1),
-    "abs": ("new_input", 1, 0.001),
-    "sinh": ("leak", 100, 200_000),
+    "abs": ("new_input", 1, 0.0005),
+    "sinh": ("leak", 50, 100_000),
     "arctan": ("hold", 3, 20_000_000),
     "relu": ("clip", 1, 6),
 }
@@ -28,8 +30,11 @@ def head(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def observe(head):
-    with fresh_pairs(release_build("1.9.1"), Locator().build(str(head)), Conditions(), [()], 60, 0) as [pair]:
-        yield lambda label, *metrics: pair.visit(catalog.CASES[label], Visit(metrics, with_outputs=True), 2)
+    lane = (max(os.sched_getaffinity(0)),)
+    with fresh_pairs(release_build("1.9.1"), Locator().build(str(head)), Conditions(), [lane], 60, 0) as [pair]:
+        yield lambda label, *metrics, seconds=2: pair.visit(
+            catalog.CASES[label], Visit(metrics, with_outputs=True), seconds
+        )
 
 
 def test_a_long_run_shows_a_late_failure_and_a_late_or_rare_wrong_output(observe):
@@ -41,7 +46,7 @@ def test_a_long_run_shows_a_late_failure_and_a_late_or_rare_wrong_output(observe
 
 def test_each_call_has_a_new_input(observe):
     [seen] = observe("abs/1", Metric.CPU_TIME)
-    assert seen.head > 0.001
+    assert seen.head > 0.0005
 
 
 def test_a_leak_in_chunks_and_memory_held_late_are_read(observe):
@@ -56,8 +61,9 @@ def test_a_clipped_relu_shows_on_wide_values(observe):
 
 
 def test_a_model_gives_every_metric_and_the_same_results(observe):
-    seen = observe("model/recommender_1", *LONG_RUN_METRICS)
-    assert all(one.base >= 0 and not one.output_change for one in seen if one is not seen[2])  # p99 may lack the time
+    metrics = [metric for metric in LONG_RUN_METRICS if metric is not Metric.P99]  # it may lack the time
+    for seen in observe("model/lstm_20x1", *metrics, seconds=0.1):
+        assert seen.base > 0 and not seen.output_change
 
 
 def test_a_stall_is_followed_up_unasked(head):

@@ -12,7 +12,7 @@ from opperf_lib.protocol import calls, messages
 from opperf_lib.records import Metric, NoResult
 from opperf_lib.runner.reading import PassReader
 
-_SECONDS_FOR_A_LEAK = 0.15  # where no other metric needs the run
+_SECONDS_FOR_A_LEAK = 0.25  # where no other metric needs the run
 _MOST_SECONDS = 4.0  # of a run that has been lengthened
 _SECONDS_OF_A_TURN, _MOST_CALLS_OF_A_TURN = 0.01, 50
 _OUTLASTS_CACHES = 0.003  # seconds
