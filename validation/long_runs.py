@@ -18,7 +18,8 @@ from unittest import mock
 from opperf_lib import api, catalog, storage
 from opperf_lib.builds.releases import release_build
 from opperf_lib.catalog.case import ANY
-from opperf_lib.compare import outputs, pairing
+from opperf_lib.compare import pairing
+from opperf_lib.compare.values import outputs
 from opperf_lib.records import LONG_RUN_METRICS, Conditions
 from validation.commands import report
 from validation.stand_ins.planting import copy_with_hidden_faults, planted_copy

@@ -106,6 +106,8 @@ class Pair:
             agreed = agreement.measure(base, head, is_graph=bool(case.graph_operators)) if with_agreement else None
             summaries = outputs.summaries(base, head) if change and case.own_benchmark else (None, None)
             failures = base.failure, head.failure
+            for reader in in_turn:
+                reader.read_warm()
             readings = {metric: of_readings(metric, base, head) for metric in metrics if not metric.meter.takes_turns}
             if with_outputs and not (change or any(failures)):
                 change = outputs.examine_wide(base, head)

@@ -16,6 +16,7 @@ class Sampling(Enum):
     ALONE = auto()  # the first call of a process that no other meter uses
     COLD = auto()  # the first call of a process
     TURNS = auto()  # warmed-up calls, in turns with the other side
+    WARM = auto()  # once the timing is over
     LONG = auto()  # a long run, in a process of its own
 
 

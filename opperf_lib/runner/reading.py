@@ -60,6 +60,9 @@ class PassReader:
     def warm_up(self) -> None:
         self.call_seconds = self.ask(messages.Warm(self._case, self._pool.conditions, self.backward)) or 0.0
 
+    def read_warm(self) -> None:
+        self.read(self._sampled(Sampling.WARM))
+
     def begin_long_run(self, *, backward: bool) -> None:
         """`call_seconds` is then 0 if the build has no such pass."""
         self.backward = backward

@@ -94,6 +94,7 @@ def _read_pass(pool: WorkerPool, case: Case, metrics: Sequence[Metric], budget: 
             if not case.own_benchmark and reader.ask(messages.CheckFinite()) is False:
                 reader.fail_as_not_finite()
         failure = reader.failure
+        reader.read_warm()
     for metric in metrics:
         if metric.meter.takes_turns:
             yield _reading(case, metric, failure or min(samples), samples)

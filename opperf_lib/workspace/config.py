@@ -69,7 +69,6 @@ class Settings:
     memory_floor: int = Rules.memory_floor
     pairs: int = Rules.most_pairs
     track_pairs: int | None = None  # fewer make `track` quicker, and leave more results unsure
-    long_run: bool = True  # false leaves only the long runs that are named by --metric, or that follow a sign up
     baseline_steps: int = 10
     accept: tuple[Acceptance, ...] = ()
     fail_on: tuple[str, ...] = ()  # the default of --fail-on
@@ -85,6 +84,7 @@ class Settings:
     python: str | None = None
     packages: tuple[str, ...] = ()
     mxnet: str | None = None
+    long_run: bool = True  # false leaves only the long runs that --metric names or the guard calls for
 
     def on(self, python: str) -> "Settings":
         """The same settings for another Python. A variant that has one of its own keeps it."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from opperf_lib.measure import timing
 from opperf_lib.measure.metering import BoundCase
 from opperf_lib.measure.workload import Workload
-from opperf_lib.meters.meter import Action
+from opperf_lib.meters.meter import Action, Sampling
 from opperf_lib.meters.peaks import return_free_memory
 from opperf_lib.protocol.probes import Span, Target
 from opperf_lib.records import Metric
@@ -39,7 +39,7 @@ class Caller:
         seconds = 0.0
         if metric.leader:
             return cls._of_long_run(subject, metric)
-        if metric.meter.is_long:
+        if metric.meter.sampling in (Sampling.WARM, Sampling.LONG):
             run = subject.warm_passes()[-1]  # a whole step holds the forward pass too
             seconds = min(_seconds_of(run) for _ in range(_LEAST_CALLS))
         if metric.meter.unit == "bytes":
