@@ -48,12 +48,12 @@ def _unary_operators() -> list[str]:
 def _draw_faults() -> dict[str, Fault]:
     """Eleven of the twelve. Each that costs time adds 150 to 300 µs to the mean call."""
 
+    def cost() -> float:
+        return random.uniform(150e-6, 300e-6)
+
     def every(kind: str, least: int, most: int) -> Fault:
         period = random.randint(least, most)
         return kind, period, period * cost()
-
-    def cost() -> float:
-        return random.uniform(150e-6, 300e-6)
 
     return {
         "a rare stall": every("stall", 25, 90),
