@@ -71,20 +71,20 @@ class Settings:
     track_pairs: int | None = None  # fewer make `track` quicker, and leave more results unsure
     baseline_steps: int = 10
     accept: tuple[Acceptance, ...] = ()
-    fail_on: tuple[str, ...] = ()  # the default of --fail-on
-    triage: tuple[Triage, ...] = ()
     build: Recipe = field(default_factory=Recipe)
     rechecks: int = 16  # the most comparisons that one run of `track` makes to tell how regressions stand now
     explain_seconds: int = 180  # how long one run of `track` may spend on saying why
-    sweep_seconds: int = 60  # how long `track` sweeps each new revision, and `compare --sweep` its operators
     env: Mapping[str, str] = field(default_factory=dict)
     models: tuple[ListedModel, ...] = ()
-    scripts: tuple[ListedScript, ...] = ()
     variants: Mapping[str, "Settings"] = field(default_factory=dict)  # each whole: what it leaves out is filled in
     python: str | None = None
     packages: tuple[str, ...] = ()
     mxnet: str | None = None
     long_run: bool = True  # false leaves only the long runs that --metric names or the guard calls for
+    fail_on: tuple[str, ...] = ()  # the default of --fail-on
+    triage: tuple[Triage, ...] = ()
+    sweep_seconds: int = 60  # how long `track` sweeps each new revision, and `compare --sweep` its operators
+    scripts: tuple[ListedScript, ...] = ()
 
     def on(self, python: str) -> "Settings":
         """The same settings for another Python. A variant that has one of its own keeps it."""
