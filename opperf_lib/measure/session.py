@@ -100,12 +100,12 @@ class Responder:
                     self.unbind()
                 seen, self.timed, self.inspected = screening.screen(request, lambda: self.bind(case, conditions))
                 return seen
-            case together.KeepCalling(is_on):
-                self.waiting.keep_calling(self.timed if is_on else None)
+            case together.KeepCalling(seconds):
+                self.waiting.keep_calling(self.timed, seconds)
                 return None
             case together.TimeMean(seconds):
-                mean = statistics.fmean(timing.time_calls(self.timed, seconds=seconds, log=self.log))
-                return idle_cost.out_of_block(self.timed, mean)
+                times = timing.time_calls(self.timed, seconds=seconds, log=self.log)
+                return idle_cost.out_of_block(self.timed, statistics.fmean(times)), len(times)
             case messages.CopyCode():
                 code_pages.copy_those_in_use()
                 return None

@@ -7,13 +7,16 @@ from opperf_lib.protocol.messages import Request
 
 @dataclass(frozen=True)
 class KeepCalling(Request[None]):
-    """Whether the process makes untimed calls while it waits for a request, so that the others are never alone."""
+    """The process makes untimed calls until its next request, but for at most these seconds.
 
-    is_on: bool
+    Without the limit, one that never lets go of an unfair lock would starve the process that is being measured.
+    """
+
+    seconds: float
 
 
 @dataclass(frozen=True)
-class TimeMean(Request[float]):
-    """The mean call over about this many seconds. A median would hide the waits of a process that a lock starves."""
+class TimeMean(Request[tuple[float, int]]):
+    """The mean call over about this many seconds, and the number of calls. A median would hide the long waits."""
 
     seconds: float

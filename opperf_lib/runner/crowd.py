@@ -1,6 +1,5 @@
 """Several processes that make the same calls at once, as a server's do, behind the face of one session."""
 
-import contextlib
 import functools
 import signal
 import statistics
@@ -8,13 +7,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from opperf_lib.catalog.case import Case
-from opperf_lib.protocol import calls, messages
+from opperf_lib.protocol import calls, messages, probes
 from opperf_lib.protocol.messages import Answer, Request
 from opperf_lib.protocol.together import KeepCalling, TimeMean
 from opperf_lib.records import Conditions, Cores
 from opperf_lib.runner.process import NoAnswer, Session
 
-_TURN_SECONDS = 0.02  # several of the scheduler's slices, and of a lock's changes of hands
+# A turn's last call has less company than the rest, and the processes start a moment apart.
+_CALLS_OF_A_TURN, _SHORTEST_TURN, _LONGEST_TURN = 8, 0.03, 0.2
+_SECONDS_BESIDE_A_STRETCH, _SECONDS_BESIDE_A_PROBE = 0.1, 5.0
 
 
 def cores_of_seat(lane: Cores, conditions: Conditions, seat: int) -> Cores:
@@ -25,11 +26,12 @@ def cores_of_seat(lane: Cores, conditions: Conditions, seat: int) -> Cores:
 
 
 class Crowd(Session):
-    """All the processes are timed together. Any other request goes to the first, while the rest keep calling."""
+    """All the processes are timed together. A long run or a probe is the first one's, while the rest keep calling."""
 
     def __init__(self, first: Session, open_others: Callable[[], Sequence[Session]]) -> None:
         self._first, self._open_others = first, open_others
         self._others: Sequence[Session] = ()
+        self._call_seconds = 0.0
         self.ended = False
 
     def warm_others(self, case: Case, conditions: Conditions, *, backward: bool) -> None:
@@ -47,35 +49,35 @@ class Crowd(Session):
             session.signal(number)
 
     def _answer(self, request: Request[Any]) -> object:
-        ask_first: Callable[[], object] = functools.partial(self._first.ask, request)
+        ask_first: Callable[[], Any] = functools.partial(self._first.ask, request)
         match request:
             case messages.Warm(case, conditions, backward) | calls.BeginLongRun(case, conditions, backward):
                 if (seconds := ask_first()) is not None:  # or the build has no such pass
+                    self._call_seconds = seconds
                     self.warm_others(case, conditions, backward=backward)
                 return seconds
             case messages.TimeBlock(turn):
                 return self._latency(turn)
             case messages.TimeSteadily(samples, budget):
                 return [self._latency(budget / samples) for _ in range(samples)]
-        return _while_calling(self._others, ask_first)
+            case calls.RunOn():
+                return self._in_company(ask_first, _SECONDS_BESIDE_A_STRETCH)
+            case probes.Probe():
+                return self._in_company(ask_first, _SECONDS_BESIDE_A_PROBE)
+        return ask_first()
 
     def _latency(self, seconds: float) -> float:
         """The mean of all their calls, so that the number of processes over it is the calls a second."""
-        everyone, request = (self._first, *self._others), TimeMean(max(seconds, _TURN_SECONDS))
-        return statistics.harmonic_mean(_while_calling(everyone, lambda: _ask_all(everyone, request)))
+        turn = min(max(_CALLS_OF_A_TURN * self._call_seconds, _SHORTEST_TURN), _LONGEST_TURN)
+        means, counts = zip(*_ask_all((self._first, *self._others), TimeMean(max(seconds, turn))), strict=True)
+        return statistics.fmean(means, counts)
 
-
-def _while_calling(sessions: Sequence[Session], work: Callable[[], Answer]) -> Answer:
-    """They are stopped by a request, since a signal could stop one that holds a lock which the other side needs."""
-    try:
-        _ask_all(sessions, KeepCalling(is_on=True))
-        answer = work()
-    except NoAnswer:
-        with contextlib.suppress(NoAnswer):
-            _ask_all([one for one in sessions if not one.ended], KeepCalling(is_on=False))
-        raise
-    _ask_all(sessions, KeepCalling(is_on=False))
-    return answer
+    def _in_company(self, ask_first: Callable[[], Answer], seconds: float) -> Answer:
+        """The others are stopped by a request, since a signal could stop one that holds a lock."""
+        _ask_all(self._others, KeepCalling(seconds))
+        answer = ask_first()
+        _ask_all(self._others, KeepCalling(0))
+        return answer
 
 
 def _ask_all(sessions: Sequence[Session], request: Request[Answer]) -> list[Answer]:
