@@ -39,7 +39,9 @@ def serve(graph: str, shapes: Mapping[str, Sequence[int]], gluon: str) -> None:
         parameter.initialize(mx.init.Zero())
         parameter.set_data(mx.nd.random.uniform(low, high, sizes[name]))
     inputs = [mx.nd.random.uniform(0, 1, sizes[name]) for name in shapes]
-    exec(gluon.replace("(x,", "(*x,"), {"net": net, "x": inputs})
+    names = {"mx": mx, "net": net, "x": inputs}
+    exec(gluon.replace("(x,", "(*x,"), names)
+    net = names["net"]
     for _ in sys.stdin:
         times = []
         for _ in range(_CALLS):

@@ -7,8 +7,10 @@ from opperf_lib.catalog.case import Case, Static
 from opperf_lib.records import BuildInfo, Conditions
 from opperf_lib.system.variables import SET_BY_THREADS
 from opperf_lib.tuning.candidate import Candidate
-from opperf_lib.tuning.settings import ONEDNN_NAMES
+from opperf_lib.tuning.settings import ONEDNN_NAMES, version_of
 from opperf_lib.tuning.tuned import Paste
+
+_OPTIMIZE_FOR_KEEPS_ORDER = (1, 8)  # before, it hands the fused graph its arrays in the order of the plain one
 
 
 def paste_for(candidate: Candidate, case: Case, build: BuildInfo) -> Paste:
@@ -38,7 +40,12 @@ def _gluon(case: Case, build: BuildInfo) -> str | None:
         return None
     flags = f"static_alloc={way.static is not Static.NONE}, static_shape={way.static is Static.SHAPE}"
     backend = next((name for name in ONEDNN_NAMES if name in (build.features or ())), None)
-    return f'net.optimize_for(x, backend="{backend}", {flags})' if way.fuse else f"net.hybridize({flags})"
+    if not way.fuse:
+        return f"net.hybridize({flags})"
+    if version_of(build) >= _OPTIMIZE_FOR_KEEPS_ORDER:
+        return f'net.optimize_for(x, backend="{backend}", {flags})'
+    fused = f'mx.gluon.SymbolBlock(net(*data).get_backend_symbol("{backend}"), data, net.collect_params())'
+    return f"data = [mx.sym.var(name) for name in {list(case.inputs)!r}]; net = {fused}; net.hybridize({flags})"
 
 
 def _variant(conditions: Conditions, case: Case) -> str:

@@ -56,8 +56,7 @@ class Setting:
         return bool(shares_a_variable or (self.threads and other.threads) or (self.static and other.static))
 
     def is_in(self, build: BuildInfo) -> bool:
-        version = tuple(map(int, re.findall(r"\d+", build.version)[:2]))
-        return version >= self.since and (not self.feature or self.feature in (build.features or ()))
+        return version_of(build) >= self.since and (not self.feature or self.feature in (build.features or ()))
 
     def can_change(self, case: Case, conditions: Conditions) -> bool:
         """Whether it is not in force already, and bears on this case."""
@@ -70,6 +69,10 @@ class Setting:
             return False
         lacks_operator = self.operator and case.graph_operators and self.operator not in case.graph_operators
         return not lacks_operator and variables.merged(conditions.variables, self.env) != conditions.variables
+
+
+def version_of(build: BuildInfo) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", build.version)[:2]))
 
 
 def _of_onednn(name: str) -> Iterator[Setting]:
