@@ -36,12 +36,13 @@ def report(*arguments: object, cwd: Path, expect: tuple[int, ...] = (0, 1), **va
 def workspace(folder: Path, *options: object, **settings: object) -> Path:
     folder.parent.mkdir(parents=True, exist_ok=True)
     call("opperf", "init", folder, *options, cwd=folder.parent)
-    configure(folder, **{"explain_seconds": 0, "long_run": False} | settings)  # only those that ask wait for them
+    configure(folder, **{"explain_seconds": 0} | settings)  # only those that ask wait for them
     return folder
 
 
 def configure(folder: Path, **settings: object) -> None:
     file = folder / "asv.conf.json"
     whole = json.loads(file.read_text())
-    whole["opperf"] = {"sweep_seconds": 0} | whole["opperf"] | settings  # only those that ask wait for a sweep
+    unasked = {"sweep_seconds": 0, "long_run": False}  # only those that ask wait for them
+    whole["opperf"] = unasked | whole["opperf"] | settings
     file.write_text(json.dumps(whole))

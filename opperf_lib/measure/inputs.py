@@ -51,7 +51,8 @@ def is_repeated(tensor: Tensor) -> bool:
 
 def can_be_redrawn(tensor: Tensor) -> bool:
     """Whether any values of its domain will do, in any order."""
-    is_plain = tensor == Tensor(tensor.shape, tensor.domain, tensor.dtype, gradient=tensor.gradient)
+    plain = Tensor(tensor.shape, tensor.domain, tensor.dtype, gradient=tensor.gradient)
+    is_plain = tensor.values is None and tensor == plain  # given values may be an array, which has no plain equality
     return is_plain and tensor.domain.structure is Structure.NONE and 0 < tensor.size < _LARGEST_DRAW // 2
 
 

@@ -7,6 +7,7 @@ Elements = NDArray[np.generic]  # flat
 
 _TOLERANCES = {"float16": 2e-2, "bfloat16": 5e-2}
 _USUAL_TOLERANCE = 1e-3
+_WIDE_LEEWAY = 10  # a small result of large terms keeps their rounding
 _AT_A_TIME = 2**22  # elements, so that the work needs little memory of its own
 
 
@@ -15,7 +16,9 @@ def tolerance(dtype: str) -> float:
     return _TOLERANCES.get(dtype, _USUAL_TOLERANCE) if "float" in dtype else 0.0
 
 
-def beyond_rounding(before: Elements, after: Elements, dtype: str, typical: float) -> tuple[int, float]:
+def beyond_rounding(
+    before: Elements, after: Elements, dtype: str, typical: float, leeway: float = 1
+) -> tuple[int, float]:
     """How many elements differ, and the largest difference as a share of its element's size.
 
     An element near zero counts as being of the `typical` size. One that was not finite does not count.
@@ -26,7 +29,7 @@ def beyond_rounding(before: Elements, after: Elements, dtype: str, typical: floa
         finite = np.isfinite(old)
         shares = np.abs(new[finite] - old[finite]) / np.maximum(np.abs(old[finite]), max(typical, 1e-30))
         shares = np.nan_to_num(shares, nan=np.inf)
-        count += int((shares > tolerance(dtype)).sum())
+        count += int((shares > tolerance(dtype) * leeway).sum())
         largest = max(largest, float(shares.max(initial=0)))
     return count, largest
 
@@ -37,7 +40,7 @@ def beyond_overflow(before: Elements, after: Elements, dtype: str) -> tuple[int,
         return beyond_rounding(before, after, dtype, 0)
     is_moderate = (np.abs(before) < np.sqrt(np.finfo(before.dtype.name).max)) & ~np.isinf(after)
     old, new = before[is_moderate], after[is_moderate]
-    return beyond_rounding(old, new, dtype, float(np.abs(old).mean(dtype=float)) if old.size else 0)
+    return beyond_rounding(old, new, dtype, float(np.abs(old).mean(dtype=float)) if old.size else 0, _WIDE_LEEWAY)
 
 
 def newly_not_finite(before: Elements, after: Elements) -> bool:

@@ -93,7 +93,7 @@ class Stage:
         scaffold.init(stage.folder, wheels=root / "wheels")
         first.unlink()
         (stage.folder / "cases.toml").write_text(CASES)
-        usual = {"suite": None, "cases": ["cases.toml"], "explain_seconds": 0, "long_run": False}
+        usual = {"suite": None, "cases": ["cases.toml"], "explain_seconds": 0}
         configure(stage.folder, **usual | settings)
         return stage
 
