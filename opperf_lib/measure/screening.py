@@ -18,7 +18,7 @@ from opperf_lib.records import Conditions
 from opperf_lib.system import host
 
 _MOST_BYTES = 2**31  # that one draw may take
-_SLOW_CALL = 0.002  # seconds; one such call is sample enough
+_SLOW_CALL = 0.001  # seconds; one such call is sample enough
 _M_PERTURB = -6  # of glibc's mallopt
 
 

@@ -15,6 +15,7 @@ from opperf_lib.system import deadline
 PAIRS = 5  # that a verdict usually takes
 _CALLS_IN_A_PAIR = 14  # on each side, for the warm-up, the turns and the outputs
 _STARTS_OF_A_DRAW = 0.1  # what else a draw costs a pair, as a share of starting the pair
+_FOR_OUTPUTS = 0.4  # of a pair: only the first one compares outputs
 _ALWAYS_ASKED = 2
 
 Judge = Callable[..., object]  # `compare`, with all but its plan, `earlier` and `on_round` given
@@ -67,7 +68,7 @@ class Confirmer:
             self.answers |= {(one.case, one.metric): one for one in results}
             pairs = max(one.pairs for one in results)
             if had < pairs < PAIRS_TO_ALARM:
-                each = (self.now() - began) / (pairs - had)
+                each = (self.now() - began) / (pairs - had + _FOR_OUTPUTS)
                 self.pace = each / self._expected(batch)
                 if may_cut and self.now() + each * (PAIRS_TO_ALARM - pairs) * 1.15 > end:
                     raise _TooSlow

@@ -17,6 +17,8 @@ from opperf_lib.sweeping.sweep import Change, Region, Rule, Scatter
 _MOST_RULES = {Change.BROKEN: 2, Change.WRONG: 2, Change.WORSE: 3, Change.BETTER: 1}
 _MOST_POINTS = 200  # of a plot, on either side of the rule
 _MOST_WORTH = 2
+_MIDDLING = 4096  # elements
+_ALIKE = math.log(1.15)  # the screen cannot tell ratios apart that are nearer than this
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +51,11 @@ class Suspect:
 
     @property
     def worst(self) -> Seen:
-        """Of draws that fail or are wrong, the largest is the least likely to come out right by chance."""
+        """Of those that are about as bad, the quickest to confirm. A failure or a wrong output has no size."""
         if self.change in (Change.BROKEN, Change.WRONG):
-            return max(self.members, key=lambda one: (-_oddities(one), one.look.case.elements))
-        return max(self.members, key=lambda one: one.size)
+            return min(self.members, key=lambda one: (_oddities(one), abs(one.look.case.elements - _MIDDLING)))
+        largest = max(one.size for one in self.members)
+        return min((one for one in self.members if one.size >= largest - _ALIKE), key=lambda one: one.look.base)
 
     @property
     def simplest(self) -> Seen:

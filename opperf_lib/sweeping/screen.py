@@ -21,7 +21,7 @@ from opperf_lib.sweeping.sweep import Change
 BEYOND_NOISE = 2.5  # a ratio that luck with addresses does not give
 _OUTLASTS_CACHES = 0.001  # seconds
 _LOOKS_IN_A_PROCESS = 400  # oneDNN keeps a kernel for every shape that it has seen
-_PLAINLY_FASTER = 0.4
+_PLAINLY_FASTER, _PLAINLY_SLOWER = 0.5, 6
 _NOT_FINITE = NoResult(Status.FAILED, "an output is not finite", Reason.NOT_FINITE)
 
 
@@ -74,7 +74,8 @@ class Screen:
         self, case: Case, metric: Metric, base: PassReader, head: PassReader, before: Screened, after: Screened
     ) -> Look:
         ratio = after.seconds / before.seconds
-        if ratio > _PLAINLY_FASTER and abs(math.log(ratio)) > math.log1p(self.threshold) / 2:
+        is_plain = ratio < _PLAINLY_FASTER or (ratio > _PLAINLY_SLOWER and after.seconds > _OUTLASTS_CACHES)
+        if not is_plain and abs(math.log(ratio)) > math.log1p(self.threshold) / 2:
             ratio = _after_further_turns(ratio, base, head, min(before.seconds, after.seconds))
         bound = 1 + self.threshold
         change = Change.WORSE if ratio > bound else Change.BETTER if ratio < 1 / bound else None

@@ -29,7 +29,7 @@ class Search:
         self._refused_in_a_row = self._draws = self._without_gradient = 0
         self.seen: dict[Metric, list[Seen]] = {metric: [] for metric in metrics}
         self.suspects: list[Suspect] = []
-        self.seconds = 0.0  # spent on it so far
+        self.seconds = self._backward_seconds = 0.0  # spent on it so far
         self.end: str | None = None  # why it can have no more draws
 
     @property
@@ -38,14 +38,19 @@ class Search:
 
     @property
     def summary(self) -> Swept:
-        return Swept(operator_of(self._drawer.label), self._draws, self._refusals.total(), self.end)
+        left = self._drawer.given_left
+        reason = self.end or (f"time ran out before {left:,} of your own cases" if left else None)
+        return Swept(operator_of(self._drawer.label), self._draws, self._refusals.total(), reason)
 
     def step(self) -> None:
         """Screens one more draw, from anywhere or from near one that looked worse."""
         is_near = self._leads and self._random.random() < min(_SHARE_NEARBY, len(self._leads) / 5)
         draw = (self._drawer.near(self._random.choice(self._leads)) if is_near else None) or self._drawer.any()
         if draw:
-            self._screen(draw, list(self.seen))
+            # The backward pass costs more, and so takes only as many of the draws as keep it to half the time.
+            is_behind = Metric.TIME_FORWARD not in self.seen or 2 * self._backward_seconds <= self.seconds
+            is_as_given = not draw.rolled
+            self._screen(draw, list(self.seen) if is_behind or is_as_given else [Metric.TIME_FORWARD])
         else:
             self.end = "it has no other calls to draw"
 
@@ -91,7 +96,9 @@ class Search:
     def _backward(self, case: Case) -> Look | NoResult | None:
         """A backward pass that the base refuses costs a process, so one that never runs is not tried for long."""
         is_hopeless = self._without_gradient >= _MOST_LOOKS_WITHOUT_GRADIENT and not self.seen[Metric.TIME_BACKWARD]
+        start = time.monotonic()
         look = self._look(case, Metric.TIME_BACKWARD) if case.backward and not is_hopeless else None
+        self._backward_seconds += time.monotonic() - start
         self._without_gradient += isinstance(look, NoResult)
         return look
 
@@ -100,5 +107,5 @@ class Search:
         self._refused_in_a_row += 1
         if refusal.code is Reason.UNKNOWN_OPERATOR:
             self.end = refusal.reason
-        elif self._refused_in_a_row >= _MOST_REFUSALS and self._drawer.makes_up_calls:
+        elif self._refused_in_a_row >= _MOST_REFUSALS and not self._drawer.given_left:
             self.end = f"the base refused {_MOST_REFUSALS} draws in a row: {self._refusals.most_common(1)[0][0]}"

@@ -77,7 +77,7 @@ class Swept:
     operator: str
     draws: int  # that ran on both sides
     refused: int = 0  # by the base
-    reason: str | None = None  # why it had no more, where that was not the time
+    reason: str | None = None  # why it had no more, unless it simply had its share of the time
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,8 @@ def steps_to_sweep(workspace: Workspace, unreported: Sequence[StoredComparison])
     """The steps that are new, the newest first. An application's MXNet does not change, and a choice is no rotation."""
     if not workspace.settings.sweep_seconds or workspace.choice or not workspace.revisions.is_of_mxnet:
         return []
+    if workspace.settings.conditions[0].processes > 1:  # the screen has one on each side
+        return []
     swept = {one.head for one in _sweeps_of(workspace)}
     new = {
         one.head: one

@@ -101,6 +101,7 @@ _CONDITION = constant(SMALL_MATRIX, MASK, "bool")
 NP_BINARY = Category("np_binary", "Functions of two arrays in mx.np, element by element.", [
     [core(one) if one.label == "np.add/1" else one for one in _broadcast("add")],
     call("np.add", SMALL_MATRIX, Tensor(SMALL_MATRIX, dtype="float64"), variant="mixed_types", backward=False),
+    twin("np.add", "broadcast_add/outer_512x1"),
     _binary("arctan2", mirrored=True),
     _binary("bitwise_and", _INTEGERS, _INTEGERS),
     _binary("bitwise_left_shift", _INTEGERS, _SHIFTS, mirrored=True),
@@ -131,6 +132,7 @@ NP_BINARY = Category("np_binary", "Functions of two arrays in mx.np, element by 
     _broadcast("minimum"),
     _broadcast("mod", mirrored=True),
     _broadcast("multiply", "mul"),
+    twin("np.multiply", "broadcast_add/outer_512x1"),
     _broadcast("not_equal"),
     call("np.polyval", (8,), (64, 64)),
     _broadcast("power", mirrored=True),

@@ -23,6 +23,7 @@ REDUCTION = Category("reduction", "Sums, products, extremes and norms, over all 
     core(case("sum", MATRIX, "axis1", axis=1)),
     case("sum", FEATURES, "per_channel", axis=(0, 2, 3)),
     case("sum", (32, 128, 64), "middle", axis=1),
+    case("sum", (128, 1024, 2), "short_axis", axis=2),
     _reduction("mean"),
     case("mean", FEATURES, "spatial", axis=(2, 3), keepdims=True),
     _reduction("max"),

@@ -11,10 +11,9 @@ from opperf_lib.catalog.case import Case, Shape, Tensor, index_below
 from opperf_lib.catalog.family import Attribute, Axes, Family
 from opperf_lib.sweeping.drawing.dice import Dice
 
-MOST_ELEMENTS = 2**19  # of an input or a result
-_MOST_WORK = 2**25  # the product of all of a call's sides
+_MOST_WORK = 64  # the product of all of a call's sides, for each element that an input or a result may have
 _SHARED, _BROADCAST, _KEPT = "...", "~", "="
-_LONGEST_BY_RANK = {1: MOST_ELEMENTS, 2: 2**13}
+_LONGEST_BY_RANK = {1: 2**19, 2: 2**13}
 _LONGEST = 2**10
 
 
@@ -27,7 +26,7 @@ def fits(family: Family, seed: Case) -> bool:
     return has_a_run or len(forms[0]) == len(tensors[0].shape)
 
 
-def draw(family: Family, seed: Case, dice: Dice) -> Case | None:
+def draw(family: Family, seed: Case, dice: Dice, most_elements: int) -> Case | None:
     """None where the call would be too large."""
     forms = _forms(family)
     sides = _Sides(family, forms[0], dice)
@@ -44,7 +43,7 @@ def draw(family: Family, seed: Case, dice: Dice) -> Case | None:
         inputs = _unequal(inputs, next(axis for axis in drawn.values() if isinstance(axis, int)), dice)
     result = sides.shape(family.shapes.partition("->")[2].split() or [_SHARED], "result")
     largest = max(math.prod(result), *(one.size for one in inputs.values()))
-    if largest > MOST_ELEMENTS or sides.work > _MOST_WORK:
+    if largest > most_elements or sides.work > _MOST_WORK * most_elements:
         return None
     attrs = {name: value for name, value in {**seed.attrs, **drawn}.items() if value is not None}
     return replace(seed, inputs=inputs, attrs=attrs)

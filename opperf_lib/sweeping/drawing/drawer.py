@@ -14,7 +14,9 @@ from opperf_lib.sweeping.drawing.dice import Dice, nearby
 RANGES = {"positive": POSITIVE, "negative": Domain(-2, -0.5), "small": SMALL, "wide": Domain(-16, 16)}
 _FLOATS, _INTEGERS = ("float64", "float16"), ("int32", "int64", "uint8")
 _USUALLY_AT_LEAST = 2000  # elements; a smaller call times little but the dispatch
-_ATTEMPTS = 60
+# A large draw costs as much as twenty middling ones, and most kernels are chosen alike for both.
+_AT_MOST, _CHANCES = (2**15, 2**17, 2**19), (60, 28, 12)
+_ATTEMPTS = 80
 _MOST_HALVES = 2**15  # elements; a CPU takes a hundred times as long over float16
 _MOST_CHANNELS_OF_A_LAYOUT = 64  # it takes a Convolution to make one
 _MOST_ELEMENTS_AS_GIVEN = 2**22
@@ -33,9 +35,8 @@ class Drawer:
         self.operator, self.label = cases[0].operator, cases[0].label
         self.families = families_of(self.operator)
         own = [case for case in cases if not catalog.is_built_in(case)]
-        self._as_given = [
-            Draw(_as_drawn(_fixed(case)), case.label) for case in own if case.elements <= _MOST_ELEMENTS_AS_GIVEN
-        ]
+        as_given = (case for case in own if case.grid or case.elements <= _MOST_ELEMENTS_AS_GIVEN)
+        self._as_given = [Draw(_as_drawn(_fixed(case)), case.label) for case in as_given]
         usable = [_fixed(case) for case in cases if not case.grid]
         self._seeds = [case for case in usable if case.elements > 1 and case.suite is not Suite.LARGE] or usable
         self._with_dtypes = with_dtypes
@@ -45,9 +46,9 @@ class Drawer:
         self._seen = {draw.case.label for draw in self._as_given}
 
     @property
-    def makes_up_calls(self) -> bool:
-        """Whether it is past the cases that a user gave."""
-        return not self._as_given
+    def given_left(self) -> int:
+        """How many of a user's own cases are still to come as they are."""
+        return len(self._as_given)
 
     def any(self) -> Draw | None:
         """None once it finds no new call."""
@@ -69,12 +70,13 @@ class Drawer:
         attempts: int = _ATTEMPTS,
     ) -> Draw | None:
         least = _USUALLY_AT_LEAST if random.random() < 0.85 else 1
+        [most] = random.choices(_AT_MOST, _CHANCES)
         for attempt in range(attempts if self._seeds else 0):
             dice, is_picky = new_dice(), attempt < attempts / 2
             seed = dice.pick("case", self._seeds)
             if _is_sparse(seed) and is_picky and not dice.one_in("sparse", 3):
                 continue
-            case = self._shaped(seed, dice, is_picky)
+            case = self._shaped(seed, dice, most if is_picky else None)
             if case is None or (is_picky and case.elements < least):
                 continue
             case = self._filled(case, dice)
@@ -83,12 +85,12 @@ class Drawer:
                 return Draw(case, seed.label, dice.rolled)
         return None
 
-    def _shaped(self, seed: Case, dice: Dice, is_picky: bool) -> Case | None:
+    def _shaped(self, seed: Case, dice: Dice, most_elements: int | None) -> Case | None:
         fitting = [family for family in self.families if declared.fits(family, seed)]
         # A user's own shapes matter most to them, so half of the draws stay near those.
         if fitting and (catalog.is_built_in(seed) or dice.one_in("declared", 2)):
-            return declared.draw(dice.pick("family", fitting), seed, dice)
-        return tied.draw(seed, dice, declared.MOST_ELEMENTS if is_picky else _MOST_ELEMENTS_AS_GIVEN)
+            return declared.draw(dice.pick("family", fitting), seed, dice, most_elements or max(_AT_MOST))
+        return tied.draw(seed, dice, most_elements or _MOST_ELEMENTS_AS_GIVEN)
 
     def _filled(self, case: Case, dice: Dice) -> Case:
         """The same shapes, now and then in another dtype, range of values or layout."""

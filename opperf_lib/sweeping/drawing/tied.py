@@ -10,7 +10,6 @@ from dataclasses import replace
 
 from opperf_lib import catalog
 from opperf_lib.catalog.case import Case, Shape, Structure, Tensor
-from opperf_lib.sweeping.drawing.declared import MOST_ELEMENTS
 from opperf_lib.sweeping.drawing.dice import Dice
 
 Tie = tuple[int, int]  # a side's value, and its axis from the end, or 0 where that does not matter
@@ -22,7 +21,7 @@ _SQUARE = (Structure.POSITIVE_DEFINITE, Structure.TRIANGULAR)
 _MOST_GROWTH = 4  # of the product of all sides, since a result or the work may grow as that does
 
 
-def draw(seed: Case, dice: Dice, most_elements: int = MOST_ELEMENTS) -> Case | None:
+def draw(seed: Case, dice: Dice, most_elements: int) -> Case | None:
     """None where the call would be too large."""
     is_square = any(one.domain.structure in _SQUARE for one in seed.inputs.values())
     by_axis = not is_square and dice.one_in("tied by axis", 2)
