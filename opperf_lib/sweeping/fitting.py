@@ -1,6 +1,7 @@
 """Finds short rules that hold the changed draws and few others. No process, no clock."""
 
 import math
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -47,14 +48,21 @@ def fit(draws: Sequence[Values], worth: Sequence[float], most_rules: int) -> lis
 def _paths(table: Table, gains: Table) -> Iterator[list[_Step]]:
     yield []
     if (gains < 0).any():
-        from sklearn.tree import DecisionTreeClassifier  # slow to import, and a sweep that finds nothing needs none
-
+        new_tree = _tree_class()
         for number in range(_TREES):
             share = 0.5 if number else None  # of the quantities, at each cut: greed alone misses some rules
-            tree = DecisionTreeClassifier(
-                criterion="entropy", max_depth=_DEPTH, max_features=share, random_state=number
-            )
+            tree = new_tree(criterion="entropy", max_depth=_DEPTH, max_features=share, random_state=number)
             yield from _below(tree.fit(table, gains > 0, sample_weight=np.sqrt(np.abs(gains))).tree_, 0, [])
+
+
+def _tree_class() -> Any:
+    """scikit-learn is slow to import, and sets OpenMP's variables, which later measuring processes would inherit."""
+    before = set(os.environ)
+    from sklearn.tree import DecisionTreeClassifier
+
+    for name in set(os.environ) - before:
+        del os.environ[name]
+    return DecisionTreeClassifier
 
 
 def _below(tree: Any, node: int, path: list[_Step]) -> Iterator[list[_Step]]:

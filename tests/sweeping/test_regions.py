@@ -1,5 +1,6 @@
 """From looks to regions, with a made-up head in place of MXNet."""
 
+import os
 import random
 from dataclasses import replace
 
@@ -124,3 +125,7 @@ def test_a_running_sum_is_rounding_and_a_dropped_part_is_not(dtype, terms):
     careful, running = truth.astype(dtype), np.cumsum(values, 1, dtype=dtype)[:, -1]
     assert not rounding.differ(case, careful, running, dtype, truth)
     assert rounding.differ(case, careful, values[:, : terms * 3 // 4].sum(1, dtype=float).astype(dtype), dtype, truth)
+
+
+def test_fitting_leaves_no_variable_that_would_start_a_new_series(nominee):
+    assert not {"KMP_DUPLICATE_LIB_OK", "KMP_INIT_AT_FORK"} & os.environ.keys()
