@@ -5,14 +5,17 @@ export PATH := $(PATH):$(CURDIR)/.venv/tools/bin
 # Without bytecode, each of the many measuring processes would compile opperf anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test check tools releases lint bench
+.PHONY: run test test-all check tools releases lint bench
 
 run: .venv/installed
 	$(BIN)/opperf track
 
 test:
 	$(MAKE) --no-print-directory --jobs 3 tools releases lint
-	$(BIN)/pytest --numprocesses 3 --dist loadgroup
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup -m 'not lengthy'
+
+test-all: test
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup -m lengthy
 
 # Needs no MXNet.
 check: lint

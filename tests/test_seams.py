@@ -51,6 +51,7 @@ def test_users_choose_the_kind_in_a_case_file_and_the_meter_has_a_column_in_run(
     assert re.search(r"forward allocator +page faults\n *ones/big +16.8 MB +[\d.]+ faults", printed)
 
 
+@pytest.mark.lengthy
 def test_the_meter_is_tracked_judged_charted_and_explained_without_being_asked_for(extended):
     folder, opperf = extended
     report = json.loads(opperf("track", "--check", "--format", "json", expect=(1,)).stdout)

@@ -81,6 +81,7 @@ def test_quick_cannot_replace_real_results(folder):
     assert {file: file.read_bytes() for file in (folder / "results").rglob("*.*")} == before
 
 
+@pytest.mark.lengthy
 def test_continuous_find_and_check_work(folder, one_peak):
     peak = "peakmem_backward.'Pooling/max2d_32x3x64x64'"
     configure(folder, pairs=4, track_pairs=4)
@@ -132,6 +133,7 @@ def test_a_truncated_file_is_set_aside_and_blocks_nothing(folder, name):
     assert 'value="relu"' in (folder / ".asv/html/index.html").read_text()
 
 
+@pytest.mark.lengthy
 def test_two_runs_at_once_take_turns_and_both_are_kept(folder):
     commands = [[*PROGRAMS["asv"], "run", "1.5.1^!", "--bench", f"time_forward.'{name}/1'"] for name in ("abs", "exp")]
     runs = [subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) for command in commands]

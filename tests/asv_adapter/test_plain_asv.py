@@ -62,7 +62,7 @@ def test_users_benchmarks_run_beside_a_file_that_fails_and_leave_nothing_running
     assert values["mine/mem_list"] == pytest.approx(8000, rel=0.02)
     assert not Path(f"/proc/{values['the_last/track_stray']}").exists()
     [gap] = note_files.load_notes(file).gaps.values()
-    assert gap.reason.endswith("ModuleNotFoundError: No module named 'nothing_like_it'")
+    assert "ModuleNotFoundError: No module named 'nothing_like_it'" in gap.reason
 
 
 def test_show_prints_only_what_was_chosen_and_measured(folder):

@@ -86,6 +86,7 @@ def test_a_silent_index_is_one_message_and_cached_builds_need_none(opperf, pool,
     assert "Check the network and pip's index settings" in said
 
 
+@pytest.mark.lengthy
 def test_the_measuring_environment_is_whole_whatever_is_on_pythonpath(empty_cache, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(asv_runner.__file__).parents[1]))
     assert subprocess.run([measuring_python(), "-I", "-c", "import asv_runner"], check=False).returncode == 0

@@ -78,6 +78,7 @@ def test_opperfs_scripts_run_unchanged(python_with, tmp_path, tag):
     assert "all fine" in run(python_with(tag), Path(__file__).with_name("opperf_script.py"), cwd=tmp_path)
 
 
+@pytest.mark.lengthy
 def test_the_real_opperf_of_1_7_0_is_matched_and_still_wins_its_import(python_with, tmp_path):
     python = python_with("1.7.0")
     assert "opperf_lib" not in run(python, "-c", "import benchmark.opperf as old; print(old.__file__)", cwd=tmp_path)

@@ -176,6 +176,7 @@ os._exit(0)
 
 
 @pytest.mark.skipif(host.available_memory() < 8e9, reason="it needs 4.3 GB")
+@pytest.mark.lengthy
 def test_an_input_of_2_to_the_32_elements_is_filled_to_its_end():
     last_rows = case("slice", Tensor((2**16, 2**16), POSITIVE), begin=(2**16 - 2, 0), end=(2**16, 2**16))
     in_huge_pages = Conditions(dtype="int8").with_variables({"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"})

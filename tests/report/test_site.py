@@ -135,6 +135,7 @@ def test_an_empty_history_says_so(page, tmp_path):
     expect(page.locator("main")).to_contain_text("needs two measured revisions")
 
 
+@pytest.mark.lengthy
 def test_without_verdicts_asvs_steps_are_unconfirmed_and_a_dead_job_is_noticed(own_page, tmp_path):
     page, folder = own_page, simulate(tmp_path, 16, judged=False, suite=Suite.CORE).root
     call("asv", "publish", cwd=folder)

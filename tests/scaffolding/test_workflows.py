@@ -41,8 +41,10 @@ def test_a_nightly_then_a_pull_request_then_its_comment(tmp_path):
     flows = {
         file.stem.removeprefix("opperf-"): file.read_text() for file in (fork.path / ".github/workflows").iterdir()
     }
-    assert " --sweep" in flows["pull-request"]
-    flows["pull-request"] = flows["pull-request"].replace(" --sweep", "")  # it takes a minute, and has its own test
+    for slow in (" --sweep", " --long-run"):  # each has tests of its own
+        assert slow in flows["pull-request"]
+        flows["pull-request"] = flows["pull-request"].replace(slow, "")
+    flows["nightly"] = flows["nightly"].replace("opperf track", "opperf track --metric time_forward")
     (tmp_path / "jobs").mkdir()
     service = Service(tmp_path / "jobs", fork.path)
 

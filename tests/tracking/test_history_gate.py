@@ -71,6 +71,7 @@ def test_run_skips_an_operator_that_only_this_release_lacks(folder):
     assert [one.status for one in report.results] == ["ok", "skipped"]
 
 
+@pytest.mark.lengthy
 def test_a_name_that_no_revision_knows_is_bad_input_and_a_damaged_note_is_made_again(folder):
     (folder / "cases.toml").write_text(CASES + '[[case]]\noperator = "Poolng"\ninputs = { data = [1] }\n')
     notes = Workspace.require(folder).result_file(Workspace.require(folder).history[2].hash).with_suffix(".notes")
@@ -136,6 +137,7 @@ def test_continuous_takes_its_marks_and_exit_code_from_verdicts_which_compare_an
     assert rows(call("asv", "compare", "1.6.0", "1.7.0", cwd=folder).stdout)[f"{PEAK}('Pooling"][0] == ""
 
 
+@pytest.mark.lengthy
 def test_a_variant_and_an_inherited_variable_have_series_of_their_own(folder):
     configure(folder, variants={"no-onednn": {"env": {"MXNET_MKLDNN_ENABLED": 0}}})
     command = ("asv", "run", "1.7.0^!", "--bench", "peakmem_forward.'Pooling/mine")

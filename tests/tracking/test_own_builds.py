@@ -53,6 +53,7 @@ def steps(folder):
     return {(names[one.base], names[one.head]) for one in verdict_files.all_verdicts(folder / "results")}
 
 
+@pytest.mark.lengthy
 def test_the_recipe_for_gitlab_measures_and_judges_only_the_new_wheels(tmp_path):
     page = (ROOT / "docs/ci.md").read_text().partition("## GitLab")[2]
     script, definition = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
@@ -85,6 +86,7 @@ def test_the_recipe_for_gitlab_measures_and_judges_only_the_new_wheels(tmp_path)
     assert "1 open regression" in (second / job["artifacts"]["paths"][0] / "index.html").read_text()
 
 
+@pytest.mark.lengthy
 def test_the_workflow_for_wheels_keeps_the_last_runs_wheel_to_judge_against(tmp_path, monkeypatch):
     fork = tmp_path / "fork"
     git("init", "--quiet", "--initial-branch=main", fork)

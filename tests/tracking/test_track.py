@@ -68,6 +68,7 @@ def test_finished_work_is_not_repeated_and_an_old_finding_is_not_new(fork, folde
 
 
 @of_the_fork
+@pytest.mark.lengthy
 def test_a_new_machine_goes_on_from_the_last_commit_that_any_tracked(fork, folder):
     [machine] = (path for path in (folder / "results").iterdir() if path.is_dir())
     for file in machine.iterdir():
@@ -84,6 +85,7 @@ def test_a_new_machine_goes_on_from_the_last_commit_that_any_tracked(fork, folde
 
 
 @of_the_fork
+@pytest.mark.lengthy
 def test_a_force_push_and_a_renamed_case_break_nothing(fork, folder, tmp_path):
     subprocess.run(
         ["git", "clone", "--quiet", "--bare", "--no-local", fork.repository.path, tmp_path / "pushed"], check=True
@@ -103,6 +105,7 @@ def test_a_force_push_and_a_renamed_case_break_nothing(fork, folder, tmp_path):
     assert cases == {"relu/mid", "relu/renamed"}
 
 
+@pytest.mark.lengthy
 def test_kills_and_a_time_limit_lose_nothing_and_the_next_run_finishes(tmp_path):
     folder = small_workspace(tmp_path / "perf")
     configure(folder, threshold="40%")
