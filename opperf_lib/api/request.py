@@ -1,22 +1,20 @@
-"""What a command or a call of the API was asked for: its options, filled in from the workspace if there is one."""
+"""Which cases and metrics a command or a call of the API was asked for, and the plan that follows."""
 
 import math
-import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from opperf_lib import catalog
 from opperf_lib.api import environments, own_models
-from opperf_lib.api.keywords import Comparing, File, OfCases, OfMetrics, check_keywords, duration, words
+from opperf_lib.api.circumstances import Circumstances
+from opperf_lib.api.keywords import Comparing, OfCases, OfMetrics, words
 from opperf_lib.api.own_models import OwnModels
 from opperf_lib.builds.build import Build
 from opperf_lib.builds.histories.base import History
-from opperf_lib.builds.locate import Locator
-from opperf_lib.builds.packages.additions import Additions
 from opperf_lib.catalog import benchmark_files, code, of_revision, script, selection
 from opperf_lib.catalog.aliases import ALIASES
 from opperf_lib.catalog.case import Case, Suite, operator_of
@@ -26,51 +24,14 @@ from opperf_lib.catalog.model import Layer, ModelCase, names_a_model
 from opperf_lib.catalog.script import ScriptCase
 from opperf_lib.catalog.selection import Shard
 from opperf_lib.compare.accept import Acceptance, unmatched
-from opperf_lib.compare.verdicts import Rules, pairs_for, parse_threshold
 from opperf_lib.errors import BadInput, suggestion
-from opperf_lib.records import LONG_RUN_METRICS, USUAL_METRICS, Conditions, Metric, parse_device, parse_dtype
+from opperf_lib.records import LONG_RUN_METRICS, USUAL_METRICS, Conditions, Metric
 from opperf_lib.runner import discovery
-from opperf_lib.runner.machine import parse_threads
 from opperf_lib.runner.plan import Plan
 from opperf_lib.runner.pool import DEFAULT_TIMEOUT
-from opperf_lib.system import variables
-from opperf_lib.workspace.config import Settings
-from opperf_lib.workspace.workspace import Workspace
 
 
-@dataclass(frozen=True)
-class Changes:
-    """What a user has asked for in place of some conditions."""
-
-    device: str | None = None
-    dtype: str | None = None
-    threads: int | str | None = None
-    env: Mapping[str, str] = field(default_factory=dict)
-    processes: int | str | None = None
-
-    @classmethod
-    def given_as(cls, given: Mapping[str, Any], prefix: str = "") -> "Changes":
-        env = given.get(f"{prefix}env") or {}
-        env = (
-            {name: str(value) for name, value in env.items()}
-            if isinstance(env, Mapping)
-            else variables.parse(words(env))
-        )
-        device, dtype, threads = (given.get(f"{prefix}{name}") for name in ("device", "dtype", "threads"))
-        return cls(device, dtype, threads, env, given.get(f"{prefix}processes"))
-
-    def to(self, usual: Conditions) -> Conditions:
-        variables.check(self.env)
-        return replace(
-            usual.with_variables(self.env),
-            device=parse_device(self.device or usual.device),
-            dtype=parse_dtype(self.dtype or usual.dtype),
-            threads=usual.threads if self.threads is None else parse_threads(self.threads),
-            processes=usual.processes if self.processes is None else parse_threads(self.processes, "processes"),
-        )
-
-
-class UserRequest:
+class UserRequest(Circumstances):
     usual_metrics: tuple[Metric, ...] = USUAL_METRICS
     with_layers = True  # they are only leads, so a bisection or a history has no use for them
     affected = False
@@ -85,64 +46,8 @@ class UserRequest:
         with_layers: bool = with_layers,
         affected: bool = affected,
     ) -> None:
-        """`kind` is the class of `keywords` whose keywords may be given."""
-        check_keywords(given, kind)
-        self.given = cast(Comparing, {key: _settled(value) for key, value in given.items()})
+        super().__init__(given, kind)
         self.usual_metrics, self.with_layers, self.affected = usual_metrics, with_layers, affected
-
-    @property
-    def folder(self) -> Path | None:
-        """Where to look for the workspace, in place of the current folder."""
-        return Path(folder) if (folder := self.given.get("workspace")) else None
-
-    @property
-    def timeout(self) -> float:
-        return duration(DEFAULT_TIMEOUT if (typed := self.given.get("timeout")) is None else typed)
-
-    @cached_property
-    def workspace(self) -> Workspace | None:
-        if variant := self.given.get("variant"):
-            return Workspace.require(self.folder).under(variant)
-        return Workspace.require(self.folder) if self.folder else Workspace.find()
-
-    @property
-    def settings(self) -> Settings:
-        return self.workspace.settings if self.workspace else Settings()
-
-    @cached_property
-    def locator(self) -> Locator:
-        return environments.locator_for(self.given, self.workspace)
-
-    @cached_property
-    def additions_of_sides(self) -> tuple[Additions, Additions]:
-        base, head = (environments.of_side(self.given, self.locator, prefix) for prefix in ("base_", "head_"))
-        return base, head
-
-    def notice_working_tree(self, *builds: File | None) -> None:
-        """`compare main .` at the top of a checkout needs no --repo. Call this before anything else is read."""
-        self.given = cast(Comparing, {**self.given, **environments.implied_by(builds, self.given)})
-
-    def _build_that_lists(self, word: str | None) -> Build:
-        """The base's, since only what it knows can be compared."""
-        return self.locator.build(self.build_or_default(word), self.additions_of_sides[0])
-
-    def build_or_default(self, word: str | None) -> str:
-        word = word or self.locator.default()
-        self.locator.check(word)
-        return word
-
-    @property
-    def conditions(self) -> Conditions:
-        """The conditions that both sides start from."""
-        usual = self.settings.conditions[0]
-        if self.given.get("stock_malloc"):
-            usual = replace(usual, tune_malloc=False, env=None).with_variables(self.settings.env)
-        return Changes.given_as(self.given).to(usual)
-
-    @property
-    def sides(self) -> tuple[Conditions, Conditions]:
-        base, head = (Changes.given_as(self.given, prefix).to(self.conditions) for prefix in ("base_", "head_"))
-        return base, head
 
     @property
     def makes_a_choice(self) -> bool:
@@ -169,13 +74,6 @@ class UserRequest:
             return list(self.settings.accept)
         modules = {file.stem for file in self.workspace.benchmark_dir.glob("*")}
         return [entry for entry in self.settings.accept if not _is_for_a_module(entry, modules, self.own_labels)]
-
-    @property
-    def rules(self) -> Rules:
-        usual, typed, most = self.settings.rules, self.given.get("threshold"), self.given.get("pairs")
-        threshold = usual.threshold if typed is None else parse_threshold(str(typed))
-        pairs = max(usual.most_pairs, pairs_for(threshold)) if threshold < usual.threshold else usual.most_pairs
-        return replace(usual, threshold=threshold, most_pairs=pairs if most is None else most)
 
     def plan(self, build: str | None, head: str | None = None) -> Plan:
         """`build` is asked for a model's layers and, like `head`, for the workspace's benchmarks, if it must be."""
@@ -257,13 +155,6 @@ class UserRequest:
     def _long_run(self) -> bool | None:
         return self.given.get("long_run") if self.settings.long_run else False
 
-    def _notes_on_variables(self) -> tuple[str, ...]:
-        threads = str(self.conditions.threads)
-        ignored = [name for name in variables.SET_BY_THREADS if os.environ.get(name, threads) != threads]
-        return tuple(
-            f"The inherited {name}={os.environ[name]} does not apply, because --threads sets it." for name in ignored
-        )
-
     @cached_property
     def scripts(self) -> list[ScriptCase]:
         files, arguments = dict.fromkeys(words(self.given.get("script"))), words(self.given.get("arguments"))
@@ -282,6 +173,10 @@ class UserRequest:
             patience = patience._replace(with_all_pairs=math.inf)
         return case.with_patience(patience) if patience else case
 
+    def _build_that_lists(self, word: str | None) -> Build:
+        """The base's, since only what it knows can be compared."""
+        return self.locator.build(self.build_or_default(word), self.additions_of_sides[0])
+
     def _layers(self, model: ModelCase, build: str | None) -> tuple[list[Case], list[str]]:
         """A model's layers, where they may be chosen, and notes on them."""
         operators = words(self.given.get("op"))
@@ -295,7 +190,7 @@ class UserRequest:
         dtypes = {side.dtype for side in self.sides}
         is_typed = any(self.given.get(key) for key in ("dtype", "base_dtype", "head_dtype"))
         refused = {case: why for case in cases for dtype in dtypes if is_typed and (why := case.refusal_of(dtype))}
-        if len(dtypes) == 1 and not (self.given.get("model") or self.scripts):  # both sides skip it, and say why
+        if len(dtypes) == 1 and not (OwnModels(self.given) or self.scripts):  # both sides skip it, and say why
             refused = {}
         for case, why in refused.items():
             if len(refused) == len(cases) or (case.origin and self._brings_cases):
@@ -352,8 +247,3 @@ class UserRequest:
 def _is_for_a_module(entry: Acceptance, modules: Collection[str], labels: Collection[str]) -> bool:
     start = re.split(r"[./]", entry.case)[0]
     return bool(unmatched(entry, labels) and selection.matching(start, modules))
-
-
-def _settled(value: object) -> object:
-    """A repeated option may be given as an iterator, which can be read only once."""
-    return tuple(value) if isinstance(value, Iterator) else value

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from opperf_lib.api import keywords
+from opperf_lib.api.circumstances import Changes
 from opperf_lib.api.reports import check_cluster
-from opperf_lib.api.request import Changes, UserRequest
+from opperf_lib.api.request import UserRequest
 from opperf_lib.cli import options
 from opperf_lib.cli.destination import Destination
 from opperf_lib.records import USUAL_METRICS, Metric

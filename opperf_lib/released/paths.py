@@ -51,6 +51,7 @@ def _now_in(module: str, *names: str) -> dict[str, str]:
 
 # By today's path of a module: the names that it once had, and where each is now.
 RENAMED = {
+    "api.request": _now_in("api.circumstances", "Changes"),
     "archive": {"journal": "archive.verdict_files", "ledger": "archive.standings"},
     "archive.timeline": {"Step": "archive.timeline:Rise"},
     "archive.verdict_files": {

@@ -1,5 +1,6 @@
 """Has a build record the calls that a script makes, and keeps those that run by themselves."""
 
+import contextlib
 from dataclasses import replace
 
 from opperf_lib.builds.build import Build
@@ -7,10 +8,11 @@ from opperf_lib.catalog.case import ANY, FRACTION, Case
 from opperf_lib.catalog.labels import content_label
 from opperf_lib.errors import CannotMeasure
 from opperf_lib.protocol import messages, whole_runs
-from opperf_lib.records import RUN_DTYPES, Conditions
+from opperf_lib.records import RUN_DTYPES, Conditions, Metric
 from opperf_lib.runner.plan import Progress
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.runner.process import NoAnswer
+from opperf_lib.runner.reading import PassReader
 from opperf_lib.system.variables import WITHOUT_BULKING
 from opperf_lib.wording import counted
 
@@ -63,8 +65,9 @@ def _runnable(pool: WorkerPool, case: Case) -> Case | str:
 
 
 def _fault(pool: WorkerPool, case: Case, *, backward: bool) -> str | None:
-    try:
-        with pool.timing(case, backward) as (session, _):
-            return None if session.ask(messages.CheckFinite()) else "on drawn values its output is not finite"
-    except NoAnswer as error:
-        return str(error)
+    with contextlib.ExitStack() as stack:
+        reader = PassReader(pool, case, [Metric.TIME_BACKWARD if backward else Metric.TIME_FORWARD], stack)
+        reader.warm_up()
+        if reader.ask(messages.CheckFinite()) is False:
+            reader.fail_as_not_finite()
+    return reader.failure.reason if reader.failure else None

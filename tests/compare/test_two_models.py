@@ -7,6 +7,7 @@ from opperf_lib import api
 from opperf_lib.builds.locate import Locator
 from opperf_lib.catalog import modelfile
 from opperf_lib.catalog.network import graph_text, layer
+from opperf_lib.compare.agenda import Visit
 from opperf_lib.compare.pairing import Pair
 from opperf_lib.compare.values.agreement import Agreement, Tally
 from opperf_lib.compare.verdicts import Verdict
@@ -62,7 +63,7 @@ def test_the_agreement_is_numpys_over_every_sample(pair, model, tmp_path):
     base, head = (
         model(layer(name, "data"), "data=4,5", values={"data": tmp_path / "x.npy"}) for name in ("relu", "abs")
     )
-    [seen] = pair.observe(head.against(base), [Metric.PEAKMEM_FORWARD], 0, with_outputs=True)
+    [seen] = pair.visit(head.against(base), Visit([Metric.PEAKMEM_FORWARD], with_outputs=True), 0)
     a, b = np.maximum(values, 0), np.abs(values)
     assert seen.output_change is None
     assert seen.agreement.rows == 11
@@ -78,7 +79,7 @@ def test_a_changed_output_names_its_first_layer_and_a_changed_gradient_its_weigh
     case = model(layer("tanh", network), "data=2,4")
     assert WRONG in [node["name"] for node in json.loads(case.graph)["nodes"]]
     [forward], [backward] = (
-        pair.observe(case, [metric], 0, with_outputs=True)
+        pair.visit(case, Visit([metric], with_outputs=True), 0)
         for metric in (Metric.PEAKMEM_FORWARD, Metric.PEAKMEM_BACKWARD)
     )
     assert forward.output_change.endswith(f"the first layer that differs is {WRONG} (FullyConnected)")
