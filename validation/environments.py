@@ -65,7 +65,7 @@ class DeepAr:
 def modern_fork(scratch: Path) -> Iterator[str]:
     """Two commands, and no setting but a smaller choice of cases."""
     packages.blas_wheel(scratch / "index")
-    for version, release in (("2.0.0+git9f00000", "1.5.1"), ("2.0.1+git1a2b3c4", "1.9.1")):
+    for version, release in (("2.0.0+git9f00000", "1.8.0"), ("2.0.1+git1a2b3c4", "1.9.1")):
         packages.modern_fork_wheel(scratch / "wheels", version, release)
     call("opperf", "init", "perf", "--wheels", "wheels", cwd=scratch)
     (scratch / "perf/cases.toml").write_text(_POOLING)

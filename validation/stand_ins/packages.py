@@ -64,7 +64,7 @@ def modern_fork_wheel(folder: Path, version: str, release: str) -> Path:
     package = release_build(release).package or Path()
     listed = (file for file in package.rglob("*") if file.is_file() and file.suffix not in (".pyc", ".h"))
     files = {f"mxnet/{file.relative_to(package)}": file.read_bytes() for file in listed}
-    files["mxnet/__init__.py"] = _FOR_PYTHON_3_12.encode() + files["mxnet/__init__.py"]
+    files["mxnet/libinfo.py"] += _FOR_PYTHON_3_12.encode()  # the first module that it imports
     [patchelf] = (str(file.locate()) for file in importlib.metadata.files("patchelf") or () if file.name == "patchelf")
     with tempfile.TemporaryDirectory() as scratch:
         library = shutil.copy(package / "libmxnet.so", scratch)
