@@ -53,4 +53,5 @@ def explain(error: OpperfError | OSError) -> str:
         number = re.match(r"\[Errno (\d+)\]", why)
         error = OSError(int(number[1]), os.strerror(int(number[1])), target) if number else OSError(why)
     advice = _ADVICE.get(error.errno or 0, "")
-    return f"{f'{error.filename}: ' if error.filename else ''}{error.strerror or error}. {advice}".strip()
+    file = error.filename2 if advice == _FULL and error.filename2 else error.filename  # of a copy, the target
+    return f"{f'{file}: ' if file else ''}{error.strerror or error}. {advice}".strip()

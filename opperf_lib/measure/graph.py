@@ -39,9 +39,12 @@ def calls_in(symbol: Any, shapes: Mapping[str, Shape], dtypes: Mapping[str, Any]
     cases: dict[str, Case] = {}
     calls: Counter[str] = Counter()
     left_out = []
+    by_call: dict[str, Case] = {}  # a large graph repeats a few calls, and a case is slow to make
     for node in (node for node in nodes if node["op"] != "null"):
+        given = [arrays.get((source, output)) for source, output, *_ in node["inputs"]]
+        call = repr((node["op"], node.get("attrs"), given, "subgraphs" in node))
         try:
-            case = case_of(node, [arrays.get((source, output)) for source, output, *_ in node["inputs"]])
+            case = by_call[call] = by_call.get(call) or case_of(node, given)
         except Unsupported as error:
             left_out.append(f"{node['name']} ({node['op']}): {error}")
         else:

@@ -105,6 +105,8 @@ class Graph:
         """A label has a value for each row of scores, or for each score. It is most often laid out as the data is."""
         heads = [use.first_shape for use in self.uses_of(name) if use.argument == "label" and use.first_shape]
         wanted = [shape for scores in heads for shape in (scores[:-1], (scores[0], *scores[2:]), scores) if shape]
+        if not wanted:
+            return
         data = [shape for key, shape in self.given.items() if not key.endswith(_WEIGHTS)]
         refusing = self._refusing_node
         for shape in wanted:

@@ -30,7 +30,7 @@ def describe(symbol: Any, given: Mapping[str, Tensor], saved: Mapping[str, Any],
     check_names(symbol, given)
     names = symbol.list_inputs()
     known = {name: array.shape for name, array in saved.items()} | {name: one.shape for name, one in given.items()}
-    graph = Graph(symbol, {name: shape for name, shape in known.items() if name in names})
+    graph = Graph(symbol, {name: known[name] for name in names if name in known})
     uses = {name: list(graph.uses_of(name)) for name in names}
     tensors = {}
     for name in names:
