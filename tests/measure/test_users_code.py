@@ -5,12 +5,14 @@ import contextlib
 import pytest
 
 from opperf_lib.catalog import code
+from opperf_lib.compare.agenda import Visit
 from opperf_lib.compare.pairing import Pair
 from opperf_lib.protocol import messages
 from opperf_lib.records import Conditions, Reason, Status
 from opperf_lib.runner import discovery
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.runner.process import NoAnswer
+from tests.measure.asking import warmed
 
 MINE = """
 import os
@@ -117,7 +119,7 @@ def test_unit_and_direction_are_those_of_a_tracked_number_and_an_error_has_its_t
 def test_returned_arrays_are_compared(cases, pool):
     def observed(name):
         case = named(cases, name)
-        return Pair(pool, head, (), head_first=False).observe(case, case.metrics, 0, with_outputs=True)[0]
+        return Pair(pool, head, (), head_first=False).visit(case, Visit(case.metrics[:1], with_outputs=True), 0)[0]
 
     with WorkerPool(pool.build, Conditions().with_variables({"HEAD": "1"})) as head:
         assert [observed(name).output_change for name in ("right", "unchecked", "random")] == [None] * 3
@@ -126,6 +128,6 @@ def test_returned_arrays_are_compared(cases, pool):
 
 
 def test_the_wait_is_no_part_of_an_empty_benchmarks_time(cases, pool):
-    with pool.timing(named(cases, "time_nothing"), backward=False) as (session, _):
+    with warmed(pool, named(cases, "time_nothing")) as session:
         times = [session.ask(messages.TimeBlock(0.0005, drop_first=True)) for _ in range(30)]
     assert min(times) == 0.05e-6  # the least that is ever read; the wait alone takes several times as long
