@@ -80,8 +80,8 @@ class Timeline:
     acceptances: Sequence[Acceptance] = ()
     gone: Collection[str] = ()  # commits that are only remembered, and can give no build any more
     own_labels: Collection[str] = ()
-    benchmarks: Mapping[str, Case] = field(default_factory=dict)  # the user's own, by label
     explanations: Mapping[tuple[str, str, str, Series], StoredExplanation] = field(default_factory=dict)
+    benchmarks: Mapping[str, Case] = field(default_factory=dict)  # the user's own, by label
     passed_over: Sequence[PassedOver] = ()
     wanted: Mapping[str, Collection[Series]] = field(default_factory=dict)  # what `track` judges, by environment
     outdated: dict[tuple[str, int], set[Series]] = field(default_factory=dict)  # numbers of an edited benchmark
