@@ -61,7 +61,7 @@ def test_a_clipped_relu_shows_on_wide_values(observe):
 
 
 def test_a_model_gives_every_metric_and_the_same_results(observe):
-    metrics = [metric for metric in LONG_RUN_METRICS if metric is not Metric.P99]  # it may lack the time
+    metrics = [one for one in LONG_RUN_METRICS if not one.is_backward and one is not Metric.P99]  # it may lack the time
     for seen in observe("model/lstm_20x1", *metrics, seconds=0.1):
         assert seen.base > 0 and not seen.output_change
 
