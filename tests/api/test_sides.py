@@ -108,6 +108,7 @@ assert "asv" not in sys.modules
 """
 
 
+@pytest.mark.lengthy
 def test_the_api_is_silent_beside_mxnet_and_an_event_loop_and_needs_no_asv():
     build = release_build("1.5.1")  # later ones do not import beside the driver's numpy
     paths = [build.package.parent, *build.python.parents[1].glob("lib/*/site-packages")]

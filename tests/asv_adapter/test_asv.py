@@ -63,6 +63,7 @@ def test_samples_are_recorded_and_a_skip_keeps_its_reason(measured):
     assert gap.reason == 'no operator "mish" in MXNet 1.5.1.'
 
 
+@pytest.mark.lengthy
 def test_other_cases_and_other_dtypes_leave_stored_results_as_they_were(folder):
     before, recorded = results.read_measurement(newest(folder)).points, samples(newest(folder))
     configure(folder, dtypes=["float64"])
@@ -73,6 +74,7 @@ def test_other_cases_and_other_dtypes_leave_stored_results_as_they_were(folder):
     assert recorded[0] in samples(newest(folder))
 
 
+@pytest.mark.lengthy
 def test_quick_cannot_replace_real_results(folder):
     before = {file: file.read_bytes() for file in (folder / "results").rglob("*.*")}
     assert (
@@ -95,6 +97,7 @@ def test_continuous_find_and_check_work(folder, one_peak):
     assert "No problems found" in call("asv", "check", cwd=folder).stdout
 
 
+@pytest.mark.lengthy
 def test_a_bare_run_takes_the_configured_cases_and_one_that_raises_has_failed(folder):
     (folder / "own.toml").write_text("""
 [[case]]

@@ -85,6 +85,7 @@ def track_later():
 """
 
 
+@pytest.mark.lengthy
 def test_a_slowdown_in_a_users_class_fails_the_check_and_is_on_the_front_page(tmp_path):
     folder = workspace(tmp_path / "perf")
     (folder / "benchmarks/mine.py").write_text(PLANTED)

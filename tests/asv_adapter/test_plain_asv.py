@@ -84,6 +84,7 @@ def test_compare_marks_a_fall_as_worse_where_higher_is_better(folder, tmp_path):
     assert row[:3] == ["+", "1000images/s", "500images/s"]
 
 
+@pytest.mark.lengthy
 def test_profile_finds_a_benchmark_by_its_printed_name(folder, tmp_path):
     shutil.copytree(folder, tmp_path / "perf", symlinks=True, ignore=shutil.ignore_patterns("mine.py", "faulty.py"))
     assert "(waitall)" in call("asv", "profile", RELU, "1.9.1", cwd=tmp_path / "perf").stdout

@@ -80,6 +80,7 @@ def dead_index():
         }
 
 
+@pytest.mark.lengthy
 def test_a_silent_index_is_one_message_and_cached_builds_need_none(opperf, pool, dead_index, tmp_path):
     assert "0 missing" in opperf("coverage", "1.9.1", **dead_index).stdout
     said = opperf("coverage", "1.9.1", expect=(3,), OPPERF_CACHE=str(tmp_path / "empty"), **dead_index).stderr
@@ -115,6 +116,7 @@ def test_a_stray_library_is_not_measured_in_the_builds_place(opperf):
     assert "MXNet loaded" in said
 
 
+@pytest.mark.lengthy
 def test_an_address_that_is_fetched_in_every_run_leaves_one_copy(tmp_path, monkeypatch):
     monkeypatch.setenv("OPPERF_CACHE", str(new_cache(tmp_path / "cache")))
     address = small_wheel(tmp_path, "mxnet-1.0").as_uri()

@@ -60,6 +60,7 @@ def test_a_build_that_imports_in_the_usual_environment_stays_there_whatever_it_d
     assert not (cache.root() / "installations").exists()
 
 
+@pytest.mark.lengthy
 def test_a_compiled_library_may_load_from_its_package_and_from_a_declared_one(index, tmp_path):
     blas, fork = blas_wheel(index), tmp_path / "fork"
     git("init", "--quiet", fork)
@@ -77,6 +78,7 @@ def test_a_compiled_library_may_load_from_its_package_and_from_a_declared_one(in
     assert printed(locator.build(declaring), "mxnet.value") == "8"
 
 
+@pytest.mark.lengthy
 def test_a_package_is_resolved_once_until_it_is_renewed_and_brings_no_mxnet(index, tmp_path):
     def resolved():
         workspace = Workspace.require(tmp_path / "perf")

@@ -63,6 +63,7 @@ def test_plain_asv_runs_over_a_range_and_past_a_broken_commit(fork, tmp_path):
     assert "failed" in call("asv", "compare", fork.broken, fork.mended, cwd=folder).stdout
 
 
+@pytest.mark.lengthy
 def test_affected_measures_only_what_the_diff_touches(fork, report):
     options = ("--repo", fork.repository.path, "--affected", "--metric", "time_forward", "--threshold", "30%")
     found = report("compare", f"{fork.mended}...main", *options, "--pairs", "6", expect=(1,))
@@ -78,6 +79,7 @@ def test_a_change_to_the_docs_builds_and_measures_nothing(fork, report, tmp_path
     assert not (tmp_path / "cache/libraries").exists()
 
 
+@pytest.mark.lengthy
 def test_bisect_names_the_commit(fork, report):
     found = report("bisect", fork.start, "main", "--repo", fork.repository.path, *RELU, expect=(0,))
     assert found["commits"] == [fork.slowed]

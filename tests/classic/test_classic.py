@@ -102,6 +102,7 @@ def test_the_real_opperf_of_1_7_0_is_matched_and_still_wins_its_import(python_wi
                 assert old.keys() <= new.keys()
 
 
+@pytest.mark.lengthy
 def test_a_crash_costs_one_operator(tmp_path):
     build = release_build("1.9.1")
     path = f"{planted_copy(tmp_path / 'copy', {'elemwise_mul': ('abort', 0)}, linked=True)}:{build.search_environment()['PYTHONPATH']}"
@@ -119,6 +120,7 @@ def test_a_crash_costs_one_operator(tmp_path):
     assert found["elemwise_sub"][0]["avg_time_forward_elemwise_sub"] > 0
 
 
+@pytest.mark.lengthy
 def test_the_command_line_writes_a_report_and_refuses_to_overwrite_it(opperf, python_with, tmp_path):
     printed = run(
         python_with("1.9.1"),

@@ -26,6 +26,7 @@ def test_planted_faults_get_their_verdicts_and_a_command_that_repeats_them(repor
     assert verdicts(again) == {"cos/1": "broken"}
 
 
+@pytest.mark.lengthy
 def test_a_peak_read_beside_its_time_gets_its_own_verdict(report, faulty):
     options = ("--op", "sqrt/1024x1024", "--op", "sin/1", "--metric", "peakmem_forward", "--metric", "time_forward")
     found = report("compare", "1.9.1", faulty, *options, "--pairs", "4", expect=(1,))
@@ -47,6 +48,7 @@ def test_an_accepted_finding_stays_listed_and_exits_0(opperf, faulty, tmp_path, 
     assert "[worse, accepted] sqrt takes 8.19 MB, up from 4.19 MB, from MXNet's allocator" in printed
 
 
+@pytest.mark.lengthy
 def test_a_failure_that_an_earlier_case_causes_is_not_blamed_on_the_next(report, tmp_path):
     copy = planted_copy(tmp_path / "copy", dict.fromkeys(("abs", "log"), ("contagious", 0)), linked=True)
     options = ("--op", "abs/1", "--op", "log/1", "--metric", "time_*", "--threshold", "100%")

@@ -165,6 +165,7 @@ def test_an_internal_error_does_not_exit_1(tmp_path):
     assert (done.returncode, "an internal error" in done.stderr) == (3, True)
 
 
+@pytest.mark.lengthy
 def test_shards_of_an_edited_folder_or_without_their_results_are_refused(tmp_path):
     build, files = planted_copy(tmp_path, {}, linked=True), [tmp_path / f"{name}.json" for name in ("1", "2", "edited")]
     choice = {"op": ["abs/1", "exp/1"], "metric": "peakmem_forward"}
@@ -181,6 +182,7 @@ def test_shards_of_an_edited_folder_or_without_their_results_are_refused(tmp_pat
         api.merge(files[0], files[1])
 
 
+@pytest.mark.lengthy
 def test_a_printed_command_keeps_what_was_typed_over_the_workspaces_settings(tmp_path, faulty, report, one_peak):
     folder = workspace(tmp_path / "perf", threshold="150%", dtypes=["float64"])
     typed = {"threshold": "5%", "dtype": "float32", "timeout": 30, "pairs": 4}

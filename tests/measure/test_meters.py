@@ -47,6 +47,7 @@ def test_a_leak_is_found_native_or_python_and_a_cache_or_a_late_free_is_none(pla
     assert "GB in a million calls" in output.render(report, "md")
 
 
+@pytest.mark.lengthy
 def test_a_slow_first_call_gets_a_paired_verdict(planted):
     [found] = api.compare("1.9.1", planted, op="exp/1", metric="first_call", pairs=6).results
     assert found.verdict == "worse"

@@ -216,6 +216,7 @@ print(pstats.Stats(profile).get_stats_profile().func_profiles["data"].ncalls, le
     assert fetched == weights
 
 
+@pytest.mark.lengthy
 def test_the_framework_runs_on_the_oldest_release_and_the_newest(pools):
     for case in (one for one in catalog.FRAMEWORK.cases if Metric.TIME_FORWARD in one.metrics):
         for release in ("1.4.1", "2.0.0b1"):
@@ -223,6 +224,7 @@ def test_the_framework_runs_on_the_oldest_release_and_the_newest(pools):
                 assert session.ask(messages.Warm(case, Conditions(), backward=False)) > 0
 
 
+@pytest.mark.lengthy
 def test_the_import_costs_the_memory_that_a_plain_process_shows(pool):
     program = "import mxnet, os; print(open('/proc/self/status').read(), flush=True); os._exit(0)"
     status = subprocess.check_output([pool.build.python, "-c", program], env=pool.build.environment(Conditions()))

@@ -28,6 +28,7 @@ def test_each_case_fits_a_function_of_1_9_1_or_of_2_0(pool, newest):
     assert "falls back to the real NumPy" in old["np.interp/65536"].reason
 
 
+@pytest.mark.lengthy
 def test_a_spread_of_them_runs_and_stays_finite(newest):
     lacking = newest.ask(messages.FindGaps(tuple(CASES), Conditions()))
     small = [one for one in CASES if one.label not in lacking and one.elements < 2**18]

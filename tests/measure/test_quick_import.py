@@ -40,6 +40,7 @@ _init_op_module('mxnet', 'ndarray', _make_wrapped)
 
 
 @pytest.mark.parametrize("tag", ["1.4.1", "1.9.1", "2.0.0b1"])
+@pytest.mark.lengthy
 def test_functions_wait_to_be_made_and_then_run_the_code_of_a_plain_import(tag):
     build = release_build(tag)
     (waiting, quick), (_, plain) = (

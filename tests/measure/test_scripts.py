@@ -108,6 +108,7 @@ def test_calls_of_mx_np_and_of_hybridized_blocks_are_recorded_with_their_counts(
     assert listing.notes[1:] == ("Not recorded: whatever its child processes call.",)
 
 
+@pytest.mark.lengthy
 def test_one_build_shows_where_a_scripts_memory_goes(script, tmp_path):
     case = script("import mxnet as mx; mx.nd.tile(mx.nd.ones((1000,)), 25_000).wait_to_read()")
     page, saved = tmp_path / "where.html", tmp_path / "where.json"

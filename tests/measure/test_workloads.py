@@ -111,6 +111,7 @@ print(json.dumps([timing.time_calls(step) and float((step.results()[0] == 0).mea
     assert shares == pytest.approx([0.5] * 3, abs=0.02)
 
 
+@pytest.mark.lengthy
 def test_a_fork_stops_page_faulting_once_the_holes_of_the_heap_are_filled():
     """When the first figure is small too, `heap` is no longer needed."""
     with_holes, filled = in_build(

@@ -138,6 +138,7 @@ def test_what_is_not_measured_says_so(page, tmp_path):
     expect(page.locator("#open")).not_to_contain_text("Now 1")
 
 
+@pytest.mark.lengthy
 def test_unsure_results_are_listed_with_what_would_settle_them(page, site):
     visit(page, site)
     expect(page.locator("#unsure")).to_contain_text("add_n/=four")
@@ -218,6 +219,7 @@ def test_side_by_side_leaves_what_no_steps_join_unpaired(page, tmp_path):
     expect(page.locator("pre")).to_contain_text("asv continuous 1.0 1.1")
 
 
+@pytest.mark.lengthy
 def test_variants_can_be_chosen_and_set_side_by_side(page, with_variants):
     visit(page, with_variants)
     expect(page.locator("#worst .tag")).to_have_text("no-onednn")
@@ -263,6 +265,7 @@ def test_a_case_has_a_link_a_table_and_a_download(page, site):
     assert [float(row["value"]) * 1000 for row in rows] == pytest.approx(MILLISECONDS["softmax/big"])
 
 
+@pytest.mark.lengthy
 def test_an_unknown_name_and_a_failed_load_show_an_error_and_no_data(page, trouble, site, tmp_path):
     damaged = shutil.copytree(site, tmp_path / "site")
     [file] = (file for file in damaged.glob("data/op-*") if "softmax" in file.read_text())
@@ -290,6 +293,7 @@ def test_a_report_opens_to_all_its_rows_and_shows_ratios_on_a_phone(phone, tmp_p
     expect(phone.locator("tbody tr:visible")).to_have_count(15)
 
 
+@pytest.mark.lengthy
 def test_on_a_phone_ratios_and_the_newest_revision_are_in_view_and_a_swipe_scrolls(phone, site, tmp_path):
     for name in ("index.html", "changes.html", "unsure.html", "health.html", "revisions.html"):
         visit(phone, site, name)

@@ -142,6 +142,7 @@ def test_an_explanation_has_ways_out_and_a_flame_graph_needs_no_mouse(phone, sta
     expect(phone.locator(":target")).to_contain_text("Pooling/max2d, forward time")
 
 
+@pytest.mark.lengthy
 def test_a_phone_shows_a_problem_at_once_and_labels_all_eight_revisions(phone, stage):
     visit(phone, stage.site)
     assert is_in_view(phone, phone.locator("#open .problems > li").first)

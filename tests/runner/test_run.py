@@ -43,6 +43,7 @@ def test_a_case_that_raises_aborts_hangs_or_prints_costs_only_itself(report, fau
     assert (found["format"], found["build"]["version"], found["threads"]) == (1, "1.9.1", 1)
 
 
+@pytest.mark.lengthy
 def test_without_forks_a_crash_still_costs_one_case(report, faulty):
     found = report("run", faulty, "--op", "cos/1", "--op", "cosh/1", "--metric", "*forward", "--threads", "2")
     assert [one["status"] for one in found["results"]] == ["failed"] * 3 + ["ok"] * 3

@@ -31,7 +31,8 @@ def test_the_workflows_pass_actionlint(tmp_path):
     assert subprocess.run(["actionlint", *files], check=False).returncode == 0
 
 
-@pytest.mark.xdist_group("asv")  # groups start first, and this is the longest test
+@pytest.mark.xdist_group("workflows")  # groups start first, and this is the longest test
+@pytest.mark.lengthy
 def test_a_nightly_then_a_pull_request_then_its_comment(tmp_path):
     fork = MxnetShaped(tmp_path / "fork", linked=True)
     call("opperf", "init", "perf", "--github", cwd=fork.path)

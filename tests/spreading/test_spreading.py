@@ -19,6 +19,7 @@ from validation.spreading import cluster_that_loses_a_worker
 EXPECTED = {"sqrt/1024x1024": "worse", "sin/1": "broken", "abs/1": "same", "log/1": "same"}
 
 
+@pytest.mark.lengthy
 def test_merged_shards_are_the_whole_run(opperf, report, faulty, one_peak):
     for number in (1, 2):
         opperf("compare", "1.9.1", faulty, *MEMORY, "--shard", f"{number}/2", "-o", f"{number}.json", expect=(0, 1))

@@ -103,6 +103,7 @@ def test_an_operator_without_draws_says_why():
     assert searched(lambda _: NoResult(Status.FAILED, "bad shape")).summary.reason.endswith("in a row: bad shape")
 
 
+@pytest.mark.lengthy
 def test_a_batch_that_is_too_slow_is_cut_so_that_the_gravest_get_a_verdict(nominee):
     questions = [Question(replace(nominee.worst.case, label=f"sum/{at}"), FORWARD, 0) for at in range(10)]
     now = [0.0]

@@ -165,6 +165,7 @@ def test_series_of_format_1_go_on_under_the_variables_first_seen(tmp_path, monke
     assert Workspace.require(folder).environment.startswith("releases-1t-env")
 
 
+@pytest.mark.lengthy
 def test_filling_in_a_revision_tracked_by_format_1_fails_no_check(tmp_path, one_peak):
     folder = shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path / "perf")
     (folder / "cases.toml").write_text(CASES)

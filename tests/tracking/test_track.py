@@ -34,6 +34,7 @@ def front_page(folder):
 
 
 @of_the_fork
+@pytest.mark.lengthy
 def test_each_commit_is_judged_against_the_nearest_that_built(fork, tracked):
     folder, said = tracked
     judged = {(one.base, one.head, one.span) for one in verdict_files.all_verdicts(folder / "results")}
@@ -52,6 +53,7 @@ def test_each_commit_is_judged_against_the_nearest_that_built(fork, tracked):
 
 
 @of_the_fork
+@pytest.mark.lengthy
 def test_a_new_regression_is_explained_and_the_site_says_why(fork, tracked):
     folder, _ = tracked
     [stored] = explanations.load_all(folder / "results").values()
@@ -62,6 +64,7 @@ def test_a_new_regression_is_explained_and_the_site_says_why(fork, tracked):
 
 
 @of_the_fork
+@pytest.mark.lengthy
 def test_finished_work_is_not_repeated_and_an_old_finding_is_not_new(fork, folder):
     said = call("opperf", "track", f"{fork.docs}..{fork.slowed}", "--check", cwd=folder).stdout
     assert "Measured 0 revisions, made 0 comparisons" in said
