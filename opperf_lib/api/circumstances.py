@@ -13,7 +13,7 @@ from opperf_lib.builds.locate import Locator
 from opperf_lib.builds.packages.additions import Additions
 from opperf_lib.compare.verdicts import Rules, pairs_for, parse_threshold
 from opperf_lib.records import Conditions, parse_device, parse_dtype
-from opperf_lib.runner.machine import parse_threads
+from opperf_lib.runner.lanes import parse_threads
 from opperf_lib.runner.pool import DEFAULT_TIMEOUT
 from opperf_lib.system import variables
 from opperf_lib.workspace.config import Settings
@@ -113,7 +113,8 @@ class Circumstances:
         usual, typed, most = self.settings.rules, self.given.get("threshold"), self.given.get("pairs")
         threshold = usual.threshold if typed is None else parse_threshold(str(typed))
         pairs = max(usual.most_pairs, pairs_for(threshold)) if threshold < usual.threshold else usual.most_pairs
-        return replace(usual, threshold=threshold, most_pairs=pairs if most is None else most)
+        jobs = usual.jobs if self.given.get("jobs") is None else self.given["jobs"]
+        return replace(usual, threshold=threshold, most_pairs=pairs if most is None else most, jobs=jobs)
 
     def _notes_on_variables(self) -> tuple[str, ...]:
         threads = str(self.conditions.threads)

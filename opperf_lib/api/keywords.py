@@ -74,12 +74,7 @@ class OfEnvironment(TypedDict, total=False):
     ]
 
 
-class OfCases(TypedDict, total=False):
-    suite: Annotated[str | None, Option("Default: that of asv.conf.json, or core.", choices=list(Suite))]
-    category: Annotated[Words, Option("Only this category.", "GLOB", repeats=True)]
-    op: Annotated[Words, Option("Only this operator, or with a slash this case.", "GLOB", repeats=True)]
-    cases: Annotated[File | Iterable[File], Option("Your own cases, in TOML.", "FILE", repeats=True, parse=Path)]
-    call: Annotated[Words, Option("One such case, on one line, as a sweep prints it.", "TOML", repeats=True)]
+class OfModels(TypedDict, total=False):
     model: Annotated[
         File | Iterable[File] | None,
         Option("An exported NET-symbol.json, whole and by layer.", "FILE", repeats=True, parse=Path),
@@ -100,6 +95,14 @@ class OfCases(TypedDict, total=False):
         File | Iterable[File], Option("A Python script, run whole; its arguments follow --.", "FILE", repeats=True)
     ]
     arguments: Annotated[Words, Option("One of the script's arguments, in place of --.", "WORD", repeats=True)]
+
+
+class OfCases(OfModels, total=False):
+    suite: Annotated[str | None, Option("Default: that of asv.conf.json, or core.", choices=list(Suite))]
+    category: Annotated[Words, Option("Only this category.", "GLOB", repeats=True)]
+    op: Annotated[Words, Option("Only this operator, or with a slash this case.", "GLOB", repeats=True)]
+    cases: Annotated[File | Iterable[File], Option("Your own cases, in TOML.", "FILE", repeats=True, parse=Path)]
+    call: Annotated[Words, Option("One such case, on one line, as a sweep prints it.", "TOML", repeats=True)]
     bench: Annotated[Words, Option("The workspace's own asv benchmarks.", "REGEX", repeats=True)]
     shard: Annotated[str | None, Option("Only the I-th of N equal parts.", "I/N")]
     variant: Annotated[str | None, Option("The cases and conditions of this variant of asv.conf.json.", "NAME")]
@@ -125,9 +128,15 @@ class OfConditions(TypedDict, total=False):
     timeout: Annotated[float | str, Option("When a case counts as hung; default 60s.", "DURATION", parse=duration)]
 
 
+Jobs = Annotated[
+    int | None, Option("How many pairs run at a time; default: what the cores, caches and memory bear.", "N", parse=int)
+]
+
+
 class OfRules(TypedDict, total=False):
     threshold: Annotated[str | None, Option("The smallest change that matters; default 5%.", "PERCENT")]
     pairs: Annotated[int | None, Option("The most pairs of processes for one case; default 20.", "N", parse=int)]
+    jobs: Jobs
 
 
 class OfOneSide(TypedDict, total=False):

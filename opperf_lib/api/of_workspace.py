@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Annotated, Unpack
 
-from opperf_lib.api.keywords import Choice, OfCases, Option, duration
+from opperf_lib.api.keywords import Choice, Jobs, OfCases, Option, duration
 from opperf_lib.api.reports import finish, working
 from opperf_lib.api.request import UserRequest
 from opperf_lib.archive.changes import State
@@ -14,6 +14,7 @@ from opperf_lib.archive.status_report import StatusReport
 from opperf_lib.archive.timeline import Timeline
 from opperf_lib.archive.track_report import TrackReport
 from opperf_lib.catalog.code import CodeCase
+from opperf_lib.compare.verdicts import Rules
 from opperf_lib.errors import BadInput
 from opperf_lib.records import TRACKED_METRICS, Metric
 from opperf_lib.report import listing
@@ -31,6 +32,7 @@ def track(
         float | str | None,
         Option("Stop after this long, as in 5h, and publish what there is.", "DURATION", parse=duration),
     ] = None,
+    jobs: Jobs = None,
     on_report: Callable[[TrackReport], None] | None = None,
     **options: Unpack[Choice],
 ) -> TrackReport:
@@ -62,12 +64,14 @@ def track(
             max_seconds=None if max_time is None else duration(max_time),
             progress=progress,
             on_preview=functools.partial(log.info, "The site is at %s while the verdicts are worked out"),
-            variants=[_narrowed(variant, request) for variant in variants],
+            variants=[_narrowed(variant, request, jobs) for variant in variants],
             on_report=report,
         )
 
 
-def _narrowed(workspace: Workspace, request: UserRequest) -> Workspace:
+def _narrowed(workspace: Workspace, request: UserRequest, jobs: int | None) -> Workspace:
+    if jobs is not None:
+        workspace = replace(workspace, settings=replace(workspace.settings, jobs=Rules(jobs=jobs).jobs))
     if request.given.get("long_run") is False:
         workspace = replace(workspace, settings=replace(workspace.settings, long_run=False))
     if not request.makes_a_choice:

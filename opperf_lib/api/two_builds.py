@@ -24,6 +24,7 @@ from opperf_lib.explain.both import Both
 from opperf_lib.explain.explaining import MOST_EXPLAINED, Explainer
 from opperf_lib.explain.one_build import Profiled
 from opperf_lib.records import PASS_TIMES
+from opperf_lib.report import alarms
 from opperf_lib.runner.plan import Plan, Progress
 from opperf_lib.spreading import cluster as dask_cluster
 from opperf_lib.spreading.jobs import CompareJob
@@ -51,7 +52,8 @@ def compare(
         least = _least_agreement(request, plan)
         seconds = request.settings.sweep_seconds or sweeper.SECONDS
         sweeping = sweeps.job_for(request, job, plan, seconds, seed=0) if sweep else None
-        report = dask_cluster.measure(cluster, job, plan, progress) if cluster else job(plan, progress)
+        telling = replace(job, on_alarm=alarms.announcer(request.acceptances, request.own_labels))
+        report = dask_cluster.measure(cluster, job, plan, progress) if cluster else telling(plan, progress)
         assert isinstance(report, Comparison)
         if sweeping:
             swept = sweeps.carry_out(sweeping, plan, cluster, progress)

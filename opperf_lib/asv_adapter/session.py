@@ -14,7 +14,7 @@ from opperf_lib import catalog
 from opperf_lib.asv_adapter.context import AsvCommand, Context
 from opperf_lib.asv_adapter.environment import VARIANT_KEY
 from opperf_lib.builds import environment
-from opperf_lib.runner.machine import claim_lane_and_spare
+from opperf_lib.runner.lanes import claim_lane_and_spare
 from opperf_lib.workspace import recording
 from opperf_lib.workspace.workspace import Workspace
 

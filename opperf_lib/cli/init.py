@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from opperf_lib.api.keywords import OfEnvironment, OfRepository
-from opperf_lib.cli import options
+from opperf_lib.cli import helping, options
 from opperf_lib.errors import BadInput
 from opperf_lib.report import progress
 from opperf_lib.scaffolding import renewing, scaffold, updating, workflows
@@ -29,7 +29,7 @@ _ABOUT_MEMORY = (
 )
 
 
-@click.command("init")
+@helping.command("init", "perf --wheels /data/nightly")
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--wheels", metavar="FOLDER", type=click.Path(path_type=Path), help="Track the wheels in this folder.")
 @click.option("--flavour", metavar="NAME", help="Which wheels, as in mxnet-cu112, where there are several kinds.")

@@ -15,27 +15,29 @@ from opperf_lib import __version__
 from opperf_lib.errors import INTERRUPTED, BadInput, CannotMeasure, OpperfError, explain, suggestion
 
 # Imported on demand, so that a command pays only for its own libraries.
-_MODULES = {
-    "init": "init",
-    "list": "one_build",
-    "coverage": "one_build",
-    "run": "one_build",
-    "compare": "two_builds",
-    "sweep": "sweep",
-    "explain": "explain",
-    "tune": "tune",
-    "track": "workspace",
-    "status": "workspace",
-    "bisect": "two_builds",
-    "merge": "two_builds",
-    "serve": "workspace",
-    "classic": "classic",
+_BY_QUESTION = {
+    "Is this build worse than that one?": {"compare": "two_builds", "sweep": "sweep", "merge": "two_builds"},
+    "Why, since when, and what can I do?": {"explain": "explain", "bisect": "two_builds", "tune": "tune"},
+    "What has got worse over a history?": {
+        "init": "init",
+        "track": "workspace",
+        "status": "workspace",
+        "serve": "workspace",
+    },
+    "What does one build do?": {"run": "one_build", "list": "one_build", "coverage": "one_build", "classic": "classic"},
 }
+_MODULES = {name: module for commands in _BY_QUESTION.values() for name, module in commands.items()}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for question, names in _BY_QUESTION.items():
+            formatter.write(f"\n{question}\n")
+            with formatter.indentation():
+                formatter.write_dl([(f"{one:8}", self.get_command(ctx, one).get_short_help_str(88)) for one in names])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in _MODULES:
@@ -98,7 +100,7 @@ def _forgiving(stream: TextIO) -> TextIO:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="opperf")
 def opperf() -> None:
-    """Find performance regressions in MXNet's operators.
+    """Find performance regressions in MXNet's operators, and in your models and scripts.
 
     A BUILD is a release (1.9.1), a git revision, a wheel, a folder that holds mxnet/, or
     "installed". Exit codes: 0 fine, 1 worse or broken, 2 bad input, 3 could not measure.

@@ -6,11 +6,11 @@ import click
 
 from opperf_lib import api
 from opperf_lib.api.keywords import Measuring, OfCases, OfEnvironment, OfRepository
-from opperf_lib.cli import options
+from opperf_lib.cli import helping, options
 from opperf_lib.cli.destination import Destination
 
 
-@click.command("list")
+@helping.command("list", "--category pooling -o cases.toml")
 @options.of(OfCases, OfRepository, OfEnvironment)
 @click.option("--build", metavar="BUILD", help="The build that infers a model's shapes, or runs a script.")
 @options.reports("toml")
@@ -19,7 +19,7 @@ def list_command(build: str | None, **given: Any) -> None:
     Destination.take_from(given).deliver_from(lambda: api.list_cases(build, progress=True, **given))
 
 
-@click.command("coverage")
+@helping.command("coverage", "1.9.1")
 @click.argument("build", required=False)
 @options.of(OfRepository, OfEnvironment)
 @options.reports()
@@ -28,7 +28,7 @@ def coverage_command(build: str | None, **given: Any) -> None:
     Destination.take_from(given).deliver_from(lambda: api.coverage(build, progress=True, **given))
 
 
-@click.command("run")
+@helping.command("run", "1.9.1 --op dot")
 @click.argument("build", required=False)
 @options.of(Measuring, api.run)
 @options.reports("junit")

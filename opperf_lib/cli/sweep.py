@@ -7,11 +7,11 @@ import click
 
 from opperf_lib import api
 from opperf_lib.api.keywords import Comparing
-from opperf_lib.cli import options
+from opperf_lib.cli import helping, options
 from opperf_lib.cli.destination import Destination, exit_code
 
 
-@click.command("sweep")
+@helping.command("sweep", "1.9.1 2.0.0b1 --op sum --op np.add")
 @click.argument("base")
 @click.argument("head", required=False)
 @options.of(api.sweep, Comparing)

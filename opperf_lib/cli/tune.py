@@ -6,11 +6,11 @@ import click
 
 from opperf_lib import api
 from opperf_lib.api.keywords import Judging
-from opperf_lib.cli import options
+from opperf_lib.cli import helping, options
 from opperf_lib.cli.destination import Destination
 
 
-@click.command("tune")
+@helping.command("tune", "1.9.1 --model net-symbol.json --shape data=1,3,224,224")
 @click.argument("builds", nargs=-1, metavar="BUILD...")
 @options.of(api.tune, Judging)
 @options.reports()

@@ -8,11 +8,11 @@ import click
 
 from opperf_lib import api
 from opperf_lib.api.keywords import Comparing, Judging
-from opperf_lib.cli import options
+from opperf_lib.cli import helping, options
 from opperf_lib.cli.destination import Destination, exit_code
 
 
-@click.command("compare")
+@helping.command("compare", "1.6.0 1.7.0 --op Pooling")
 @click.argument("base")
 @click.argument("head", required=False)
 @options.of(Comparing, api.compare)
@@ -35,7 +35,7 @@ def compare_command(base: str, head: str | None, fail_on: Collection[str], build
     return exit_code(report, fail_on)
 
 
-@click.command("bisect")
+@helping.command("bisect", "1.4.1 1.9.1 --op Pooling/max2d_32x3x64x64")
 @click.argument("good")
 @click.argument("bad")
 @options.of(Judging, api.bisect)
@@ -49,7 +49,7 @@ def bisect_command(good: str, bad: str, **given: Any) -> None:
     Destination.take_from(given).deliver_from(lambda: api.bisect(good, bad, progress=True, **given))
 
 
-@click.command("merge")
+@helping.command("merge", "shard-1.json shard-2.json -o report.md")
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
 @options.fail_on
 @options.reports("junit")

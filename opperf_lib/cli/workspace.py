@@ -10,13 +10,13 @@ from click.core import ParameterSource
 
 from opperf_lib import api
 from opperf_lib.api.keywords import OfCases, OfMetrics
-from opperf_lib.cli import options
+from opperf_lib.cli import helping, options
 from opperf_lib.cli.destination import Destination, exit_code
 from opperf_lib.errors import BadInput
 from opperf_lib.workspace.workspace import Workspace
 
 
-@click.command("track")
+@helping.command("track", "1.8.0..1.9.1 --check")
 @click.argument("revisions", required=False)
 @options.of(OfCases, OfMetrics, api.track)
 @click.option("--check", is_flag=True, help="Exit 1 on a new finding, and 3 if the newest revision has no verdict.")
@@ -34,7 +34,7 @@ def track_command(revisions: str | None, check: bool, fail_on: Collection[str], 
     return exit_code(report, fail_on) if check or has_the_flag else 0
 
 
-@click.command("status")
+@helping.command("status", "--op Pooling")
 @options.of(OfCases, OfMetrics, api.status)
 @options.reports("junit")
 def status_command(**given: Any) -> None:
@@ -45,7 +45,7 @@ def status_command(**given: Any) -> None:
     Destination.take_from(given).deliver_from(lambda: api.status(**given))
 
 
-@click.command("serve")
+@helping.command("serve", "--port 8000")
 @click.option("--port", type=click.IntRange(0, 65535), default=8080, show_default=True, help="0 picks a free one.")
 def serve_command(port: int) -> None:
     """Serve the site, to this machine alone."""

@@ -1,7 +1,7 @@
 """What a pair should still read of each pass. Pairs work side by side, so each asks just before it starts."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from opperf_lib.catalog.case import Case
@@ -27,14 +27,32 @@ class Visit:
     copies_code: bool = False  # it runs from pages of its own, so that their luck is not the whole build's
     precision: float = LEAST_DEVIATION  # the turns stop when the ratio is known this well
     least_calls: int = 0  # that the head must have timed by the end of its turns
+    leeway: float = 0.0  # the turns also stop when the log ratio is plainly this near to 0
     looks_again: bool = False  # an earlier pair has left it undecided
 
 
 class Agenda:
-    def __init__(self, every: Sequence[Evidence]) -> None:
-        self._evidence = {(one.case, one.metric): one for one in every}
+    def __init__(
+        self, every: Sequence[Evidence], on_settled: Callable[[Evidence], None] = lambda _: None, later: int = 0
+    ) -> None:
+        """`later` is how many series `take_up` is expected to bring."""
+        self._evidence: dict[tuple[Case, Metric], Evidence] = {}
+        self._to_come: dict[tuple[Case, Metric], int] = {}
         self._examined: set[tuple[Case, bool]] = set()
-        self._lock = threading.Lock()
+        self._lock, self._on_settled, self._done = threading.Lock(), on_settled, 0
+        self.take_up(every)
+        self._later = later
+
+    def take_up(self, more: Sequence[Evidence]) -> None:
+        self._evidence |= {(one.case, one.metric): one for one in more}
+        self._to_come |= {(one.case, one.metric): one.pairs_to_come for one in more}
+        self._later = 0
+
+    @property
+    def work(self) -> tuple[int, int]:
+        """How many observations have been made, and how many there will likely be in all."""
+        with self._lock:
+            return self._done, self._done + sum(self._to_come.values()) + self._later
 
     def next_visit(self, case: Case, metrics: Sequence[Metric], *, has_time_for_forks: bool = True) -> Visit:
         """It has no metrics if another pair has settled them all."""
@@ -49,6 +67,9 @@ class Agenda:
             is_calm = not with_outputs and all(
                 one.metric.meter.takes_turns and one.looks_unchanged for one in undecided
             )
+            # The first pair's outputs and memory want a fork of their own, which a glance at a time cannot afford.
+            is_glance = bool(first.rules.leeway) and not first.observations and len(metrics) == 1
+            is_calm |= is_glance and first.metric.meter.takes_turns
             is_screened = len(first.observations) >= PAIRS_TO_ALARM and (has_time_for_forks or not is_calm)
             return Visit(
                 [one.metric for one in undecided],
@@ -57,10 +78,15 @@ class Agenda:
                 forks=_MOST_FORKS if is_screened and first.metric.meter.takes_turns and not with_outputs else 1,
                 copies_code=is_screened and first.metric.meter.takes_turns,
                 precision=first.rules.least_deviation,
-                least_calls=guard.calls_to_see(first.calls) if case.raises_alarms else 0,
+                least_calls=guard.calls_to_see(first.calls, coarse=bool(first.rules.leeway)) * case.raises_alarms,
+                leeway=0 if is_screened else first.rules.leeway,
                 looks_again=bool(first.observations),
             )
 
     def record(self, case: Case, metric: Metric, observation: Observation) -> None:
         with self._lock:
-            self._evidence[case, metric].add([observation])
+            evidence = self._evidence[case, metric]
+            evidence.add([observation])
+            self._to_come[case, metric], self._done = evidence.pairs_to_come, self._done + 1
+            if not evidence.wants_pairs:
+                self._on_settled(evidence)

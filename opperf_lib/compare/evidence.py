@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from opperf_lib.catalog.case import Case, operator_of
 from opperf_lib.compare import own_numbers, verdicts, whole_runs
 from opperf_lib.compare.comparison import Result
+from opperf_lib.compare.intervals import PAIRS_TO_CLEAR
 from opperf_lib.compare.long_runs import guard
 from opperf_lib.compare.turns import Estimate
 from opperf_lib.compare.verdicts import Judgement, Observation, Rules, Verdict
@@ -63,6 +64,13 @@ class Evidence:
             return False
         may_recur = bool(self._failures("head") and self._values("head")) and self.judgement.verdict in _OF_NUMBERS
         return not self.judgement.settled or may_recur or self._has_unconfirmed_change or self._is_imprecise
+
+    @property
+    def pairs_to_come(self) -> int:
+        """A guess, for the time left: what screening has not settled usually takes a few more."""
+        had = len(self.observations)
+        least = PAIRS_TO_CLEAR if self.metric.meter.takes_turns else 1
+        return min(least - had if had < least else PAIRS_TO_CLEAR, self.rules.most_pairs - had) * self.wants_pairs
 
     @property
     def is_suspect(self) -> bool:

@@ -99,7 +99,7 @@ class Pair:
                     reader.warm_up()
                 if visit.copies_code:
                     reader.ask(messages.CopyCode())
-            times = _take_turns(*in_turn, seconds, visit.precision, block) if is_timed else {}
+            times = _take_turns(*in_turn, seconds, visit, block) if is_timed else {}
             calls = _calls_made(base, head, visit.least_calls) if is_timed else ()
             change = outputs.examine(base, head) if with_outputs else None
             change = origin.traced(change, base, head) if case.graph_operators else change
@@ -220,7 +220,7 @@ def observe_all(
 
 
 def _take_turns(
-    first: PassReader, second: PassReader, seconds: float, precision: float, block_seconds: float
+    first: PassReader, second: PassReader, seconds: float, visit: Visit, block_seconds: float
 ) -> dict[PassReader, list[float]]:
     # The other side has just emptied the caches, so a short first call only fills them again.
     # Both sides must do alike, or a change in the forward pass could seem one in the backward.
@@ -236,7 +236,7 @@ def _take_turns(
     while not (
         first.failure
         or second.failure
-        or turns.enough(times[first], times[second], end - clock(), precision, _OVERTIME)
+        or turns.enough(times[first], times[second], end - clock(), visit.precision, _OVERTIME, visit.leeway)
     ):
         take_turn(second)
         take_turn(first)

@@ -1,6 +1,5 @@
 """Compares two sides: screens every case, then spends fresh pairs on those still undecided."""
 
-import functools
 import logging
 import math
 from collections.abc import Callable, Sequence
@@ -18,7 +17,8 @@ from opperf_lib.compare.long_runs.excess import LongEvidence, following, with_pe
 from opperf_lib.compare.pairing import Pair, fresh_pairs, observe_all
 from opperf_lib.compare.verdicts import Rules, Verdict
 from opperf_lib.records import Conditions
-from opperf_lib.runner.machine import claim_lanes, this_machine
+from opperf_lib.runner.lanes import claim_for_pairs
+from opperf_lib.runner.machine import this_machine
 from opperf_lib.runner.plan import Plan, Progress, check_own_cases, ignore_progress, is_long
 from opperf_lib.runner.pool import DEFAULT_TIMEOUT
 
@@ -27,12 +27,16 @@ _SECONDS_PER_PAIR = 1.5
 _LEAST_SECONDS, _MOST_SECONDS = 0.025, 0.7
 _SECONDS_OF_ALL_LONG_RUNS, _SHORTEST_LONG_RUN, _LONGEST_LONG_RUN = 12.0, 0.15, 2.0
 _NEWS = (Verdict.WORSE, Verdict.BROKEN, Verdict.UNSURE)  # a follow-up that finds nothing leaves no result
-_MOST_LANES = 2  # pairs at a time; more would crowd the memory bus
 _WORTH_AN_ESTIMATE = 10  # seconds of a pair
 
 log = logging.getLogger(__name__)
 
 Comparer = Callable[..., Comparison]  # `compare`, or what stands in for it
+OnAlarm = Callable[[Result], None]
+
+
+def ignore_alarm(result: Result) -> None:
+    pass
 
 
 def compare(
@@ -48,11 +52,13 @@ def compare(
     earlier: Sequence[Result] = (),
     least_timings: int = 0,
     on_round: Callable[[Sequence[Result]], None] | None = None,
+    on_alarm: OnAlarm = ignore_alarm,
 ) -> Comparison:
     """`conditions` are the base's, and the head's too unless it has its own.
 
     The pairs of `earlier` results count. `least_timings` is how many shared the error rate of their report.
     `on_round` gets the typical calls' results after each round of pairs, for a caller whose time may run out.
+    `on_alarm` gets each regression or breakage as soon as it is confirmed.
     """
     sides = conditions, head_conditions or conditions
     timings = max(plan.timings_in_all_shards, least_timings)
@@ -61,12 +67,21 @@ def compare(
     for evidence in typical:
         if result := stored.get((evidence.case.label, evidence.metric)):
             evidence.resume(result)
-    agenda = Agenda(typical)
+
+    def tell_if_alarm(evidence: Evidence) -> None:
+        if evidence.judgement.verdict in (Verdict.WORSE, Verdict.BROKEN) and (result := evidence.result()).is_alarm:
+            on_alarm(result)
+
+    def observe(pairs: Sequence[Pair], undecided: Sequence[Evidence], seconds: float) -> None:
+        series, step = [(one.case, one.metric) for one in undecided], f"{base.name} against {head.name}"
+        observe_all(pairs, series, seconds, on_done=lambda _: progress(step, *agenda.work), agenda=agenda)
+
+    agenda = Agenda(typical, tell_if_alarm, later=len(plan.series) - len(typical))
     long_runs: list[LongEvidence] | None = None  # they wait for the verdicts on the typical calls
     shares_well = all(side.device == "cpu" for side in sides) and all(
         one.elements < LARGE_ELEMENTS for one in plan.cases
     )
-    with claim_lanes(max(sides, key=lambda side: side.cores), _MOST_LANES if shares_well else 1) as lanes:
+    with claim_for_pairs(max(sides, key=lambda side: side.cores), rules.jobs if shares_well else 1) as lanes:
         undecided, used = _undecided(typical), 0
         while used == 0 or undecided:
             had = max((len(evidence.observations) for evidence in undecided), default=0)
@@ -77,17 +92,16 @@ def compare(
                     pools = [pairs[0].base, pairs[0].head]
                     base_info, head_info = (pool.identify(with_fingerprint=bool(plan.shard)) for pool in pools)
                     check_own_cases(plan.checked_cases, pools)
-                names = f"{base.name} against {head.name}"
                 if long_runs is None:
                     timed = sum(evidence.metric.meter.takes_turns for evidence in undecided)
-                    activity = f"{names}, pair {had + 1} of at most {most}"
-                    _observe(pairs, undecided, _seconds_of_turns(timed, rules), progress, activity, agenda)
+                    observe(pairs, undecided, _seconds_of_turns(timed, rules))
                     undecided = _undecided(undecided)
                 if long_runs is None and not undecided:
                     long_runs = _long_runs(plan, typical, rules)
-                    undecided, agenda = list(long_runs), Agenda(long_runs)
+                    undecided = list(long_runs)
+                    agenda.take_up(long_runs)
                 if long_runs is not None:
-                    _observe(pairs, undecided, _seconds_of_a_long_run(plan), progress, f"{names}, long runs", agenda)
+                    observe(pairs, undecided, _seconds_of_a_long_run(plan))
             undecided, used = _undecided(undecided), used + len(pairs)
             if had == 0:
                 _tell_of_slow_pairs(undecided, len(pairs))
@@ -125,13 +139,6 @@ def _tell_of_slow_pairs(undecided: Sequence[Evidence], at_a_time: int) -> None:
 
 def _undecided(every: Sequence[Evidence]) -> list[Evidence]:
     return [evidence for evidence in every if evidence.wants_pairs]
-
-
-def _observe(
-    pairs: Sequence[Pair], undecided: Sequence[Evidence], seconds: float, progress: Progress, step: str, agenda: Agenda
-) -> None:
-    series = [(evidence.case, evidence.metric) for evidence in undecided]
-    observe_all(pairs, series, seconds, on_done=functools.partial(progress, step, total=len(series)), agenda=agenda)
 
 
 def _long_runs(plan: Plan, typical: Sequence[Evidence], rules: Rules) -> list[LongEvidence]:

@@ -46,12 +46,16 @@ def enough(
     seconds_left: float,
     precision: float = LEAST_DEVIATION,
     overtime: float = 0.0,
+    leeway: float = 0.0,
 ) -> bool:
     """A steady case stops early, which leaves the time to those that need it.
 
     A very noisy one goes on for up to `overtime` seconds, since turns cost less than further pairs would.
+    One whose log ratio is plainly within `leeway` of 0 stops at once.
     """
     count = len(second)
+    if count and leeway and abs((found := estimate(first, second)).log_ratio) + found.scatter / count < leeway:
+        return True
     if seconds_left + overtime <= 0 and count >= _LEAST_TURNS:
         return True
     if count < _FIRST_LOOK or (count > _TURNS_BETWEEN_LOOKS and count % _TURNS_BETWEEN_LOOKS):

@@ -23,6 +23,7 @@ _PEAKS_TO_ALARM = 6  # a peak that is a toss between two values splits the build
 _USEFUL_PRECISION = 0.1  # of a change's size
 _LARGE_RATIO = 1.2
 _FINEST = 3.0  # runs against a copy support no lower floor on a pair's noise than this gives
+_COARSE = 0.2  # a threshold that the noise of a single turn seldom reaches
 _TRIES_OF_A_FAILING_BASE = 4
 _RECURRENCES_TO_STOP = 4  # failures of a head that sometimes runs, after which no more are looked for
 _CHANCE_OF_A_FLAKE = 0.05
@@ -48,11 +49,14 @@ class Rules:
     pairs_unless_large: int | None = None  # a smaller budget, for all but what looks like a large change
     # A timing that is not better gets pairs until its 95% interval is this narrow and, if same, under the threshold.
     precision: float | None = None
+    jobs: int | None = None  # how many pairs run at a time; by default, what the machine can bear
 
     def __post_init__(self) -> None:
         for pairs in (self.most_pairs, self.pairs_unless_large):
             if pairs is not None and pairs < PAIRS_TO_ALARM:
                 raise BadInput(f"a verdict needs at least {PAIRS_TO_ALARM} pairs, not {pairs}.")
+        if self.jobs is not None and self.jobs < 1:
+            raise BadInput(f"cannot run {self.jobs} pairs at a time: give a number above 0.")
 
     @property
     def fineness(self) -> float:
@@ -63,6 +67,11 @@ class Rules:
     def least_deviation(self) -> float:
         """The noise that every pair is taken to have, and within which its turns stop."""
         return LEAST_DEVIATION / self.fineness
+
+    @property
+    def leeway(self) -> float:
+        """Under a coarse threshold, a pair needs only a glance at a log ratio that lies this near to 0."""
+        return math.log1p(self.threshold) / 2 if self.threshold >= _COARSE else 0.0
 
 
 def pairs_for(threshold: float) -> int:

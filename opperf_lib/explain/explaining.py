@@ -20,7 +20,7 @@ from opperf_lib.explain.both import Both, ProbedSides
 from opperf_lib.explain.gathering import Gathering
 from opperf_lib.meters.meter import Clue, Scale
 from opperf_lib.records import Conditions
-from opperf_lib.runner.machine import claim_lanes
+from opperf_lib.runner.lanes import claim_lanes
 from opperf_lib.runner.plan import Plan, Progress, ignore_progress
 from opperf_lib.runner.pool import DEFAULT_TIMEOUT, WorkerPool
 from opperf_lib.runner.process import NoAnswer

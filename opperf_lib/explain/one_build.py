@@ -9,7 +9,7 @@ from opperf_lib.explain.both import Both, ProbedSides
 from opperf_lib.explain.gathering import Gathering
 from opperf_lib.meters.meter import Clue
 from opperf_lib.records import Conditions, Metric
-from opperf_lib.runner.machine import claim_lanes
+from opperf_lib.runner.lanes import claim_lanes
 from opperf_lib.runner.plan import Plan, Progress
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.runner.run import Reading, RunReport

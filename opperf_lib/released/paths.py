@@ -69,6 +69,7 @@ RENAMED = {
     "protocol.messages": _now_in("released.messages", "FindFaults", "Peak", "Summarize"),
     "records": {"Gap": "records:NoResult", "Lane": "records:Cores"},
     "report.of_build": _now_in("report.of_coverage", "uncovered_table"),
+    "runner.machine": _now_in("runner.lanes", "claim_lane_and_spare", "claim_lanes"),
     "runner.plan": {"Setting": "runner.plan:ReportHeader"},
     "runner.pool": {"Crew": "runner.pool:WorkerPool"},
     "scaffolding.scaffold": _now_in("scaffolding.generated", "benchmark_classes"),

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import time
 from collections.abc import Iterator
 
@@ -10,7 +11,8 @@ from rich.console import Console
 
 from opperf_lib.runner.plan import Progress
 
-_SECONDS_BETWEEN_LINES = 15
+_SECONDS_BETWEEN_LINES = 30
+_LEAST_SECONDS_OF_A_LINE = 5  # a quick step gets none, so that a log stays short
 
 
 class _Notices(logging.Handler):
@@ -45,29 +47,31 @@ def _bar_or_lines(console: Console) -> Iterator[Progress]:
     columns = (
         rich.progress.TextColumn("{task.description}", markup=False),
         rich.progress.BarColumn(),
-        rich.progress.TextColumn("{task.fields[count]}"),
-        rich.progress.TimeElapsedColumn(),
+        rich.progress.TaskProgressColumn(),
+        rich.progress.TimeRemainingColumn(),
+        rich.progress.TextColumn("left"),
     )
     # Redrawn seldom, since the drawing shares its cores with what is measured.
     with rich.progress.Progress(
         *columns, console=console, transient=True, refresh_per_second=2, redirect_stdout=False
     ) as bar:
-        task = bar.add_task("Preparing", total=None, count="")
+        task = bar.add_task("Preparing", total=None)
 
         def draw(step: str, done: int, total: int) -> None:
-            count = f"{done}/{total}" if total > 1 else ""
-            bar.update(task, description=step, completed=min(done, total - 1), total=total, count=count)
+            if step != bar.tasks[0].description:
+                bar.reset(task, description=step)  # the pace of one step says nothing of the next
+            bar.update(task, completed=min(done, total - 1), total=total)
 
         yield draw
 
 
 def _lines(console: Console) -> Progress:
-    last_activity, last_time = "", 0.0
+    last_step, last_time = "", -math.inf
 
     def report(step: str, done: int, total: int) -> None:
-        nonlocal last_activity, last_time
-        if step != last_activity or time.monotonic() > last_time + _SECONDS_BETWEEN_LINES:
-            last_activity, last_time = step, time.monotonic()
-            console.out(f"{step}: {done}/{total}" if total > 1 else step)
+        nonlocal last_step, last_time
+        if time.monotonic() > last_time + (_SECONDS_BETWEEN_LINES if step == last_step else _LEAST_SECONDS_OF_A_LINE):
+            last_step, last_time = step, time.monotonic()
+            console.out(f"{step}: {done / total:.0%}" if done and total > 1 else step)
 
     return report

@@ -10,7 +10,8 @@ from opperf_lib.catalog.case import Case, operator_of
 from opperf_lib.catalog.kinds import OPERATOR
 from opperf_lib.protocol import messages
 from opperf_lib.records import FORMAT, BuildInfo, Conditions, Metric, NoResult, Reason, Status
-from opperf_lib.runner.machine import claim_lane_and_spare, this_machine
+from opperf_lib.runner.lanes import claim_lane_and_spare
+from opperf_lib.runner.machine import this_machine
 from opperf_lib.runner.plan import Plan, Progress, ReportHeader, by_pass, check_own_cases, ignore_progress
 from opperf_lib.runner.pool import DEFAULT_TIMEOUT, WorkerPool
 from opperf_lib.runner.reading import PassReader

@@ -8,7 +8,7 @@ from opperf_lib.builds.build import Build
 from opperf_lib.builds.locate import Locator
 from opperf_lib.builds.packages.additions import Additions
 from opperf_lib.compare.comparison import Comparison
-from opperf_lib.compare.trial import compare
+from opperf_lib.compare.trial import OnAlarm, compare, ignore_alarm
 from opperf_lib.compare.verdicts import Rules
 from opperf_lib.records import BuildInfo, Conditions
 from opperf_lib.runner.machine import this_machine
@@ -53,6 +53,7 @@ class CompareJob:
     timeout: float
     head_conditions: Conditions | None = None
     additions: tuple[Additions | None, Additions | None] = (None, None)  # each side's, in place of the locator's
+    on_alarm: OnAlarm = ignore_alarm
 
     @property
     def sides(self) -> list[Side]:
@@ -79,6 +80,7 @@ class CompareJob:
             timeout=self.timeout,
             progress=progress,
             head_conditions=self.head_conditions,
+            on_alarm=self.on_alarm,
         )
 
     def _of_nothing(self, plan: Plan) -> Comparison:

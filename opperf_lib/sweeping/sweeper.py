@@ -17,7 +17,8 @@ from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.trial import compare
 from opperf_lib.compare.verdicts import Rules
 from opperf_lib.records import PASS_TIMES, Conditions, Cores
-from opperf_lib.runner.machine import claim_lanes, this_machine
+from opperf_lib.runner.lanes import claim_lanes
+from opperf_lib.runner.machine import this_machine
 from opperf_lib.runner.plan import Plan, Progress, check_own_cases, ignore_progress
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.sweeping import confirming, nominating, regions

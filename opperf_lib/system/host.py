@@ -69,13 +69,6 @@ def cpu_quota(root: Path = _ROOT) -> float:
     return min(quotas)
 
 
-def siblings(core: int, root: Path = _ROOT) -> frozenset[int]:
-    """The logical cores that share this one's physical core, itself among them."""
-    file = root / f"sys/devices/system/cpu/cpu{core}/topology/thread_siblings_list"
-    spans = re.findall(r"(\d+)(?:-(\d+))?", file.read_text()) if file.exists() else []
-    return frozenset([core, *(one for first, last in spans for one in range(int(first), int(last or first) + 1))])
-
-
 def _cgroups(controller: str, root: Path) -> list[Path]:
     """The folders of this process's cgroup and of those above it, since any of them may set a limit."""
     listing, folders = root / "proc/self/cgroup", []

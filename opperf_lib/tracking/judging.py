@@ -18,6 +18,7 @@ from opperf_lib.compare.trial import Comparer, compare
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.errors import BuildFailed, BuildPostponed
 from opperf_lib.records import Conditions
+from opperf_lib.report import alarms
 from opperf_lib.runner.machine import this_machine
 from opperf_lib.runner.plan import Plan, Progress
 from opperf_lib.tracking import edits, revisions
@@ -190,9 +191,17 @@ class Judge:
     ) -> Comparison:
         earlier = sorted((result for _, result in resumable), key=lambda result: result.pairs)  # the longest wins
         timings = max((_timings(one.comparison) for one, _ in resumable), default=0)
-        rules = self.context.workspace.settings.track_rules
+        workspace = self.context.workspace
         made = self.comparer(
-            base, head, plan, conditions, rules, progress=self.progress, earlier=earlier, least_timings=timings
+            base,
+            head,
+            plan,
+            conditions,
+            workspace.settings.track_rules,
+            progress=self.progress,
+            earlier=earlier,
+            least_timings=timings,
+            on_alarm=alarms.announcer(workspace.settings.accept, [case.label for case in plan.cases], head.name),
         )
         # A follow-up may have found what is known already.
         return replace(made, results=tuple(one for one in made.results if (one.case, one.metric) not in plan.skip))

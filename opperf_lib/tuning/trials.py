@@ -14,7 +14,7 @@ from opperf_lib.compare.pairing import Pair
 from opperf_lib.compare.verdicts import Rules
 from opperf_lib.errors import CannotMeasure
 from opperf_lib.records import BuildInfo, Conditions, Cores, Metric, NoResult
-from opperf_lib.runner.machine import claim_lanes
+from opperf_lib.runner.lanes import claim_lanes
 from opperf_lib.runner.plan import Plan, Progress, check_own_cases
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.tuning import judging

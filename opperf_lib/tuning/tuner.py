@@ -9,7 +9,8 @@ from opperf_lib.builds import cache
 from opperf_lib.compare.advice import Advice
 from opperf_lib.errors import CannotMeasure
 from opperf_lib.records import BuildInfo, Conditions, Metric
-from opperf_lib.runner.machine import parse_threads, this_machine
+from opperf_lib.runner.lanes import parse_threads
+from opperf_lib.runner.machine import this_machine
 from opperf_lib.system import deadline
 from opperf_lib.tuning import judging, pasting, settings
 from opperf_lib.tuning.candidate import Candidate

@@ -25,7 +25,7 @@ from opperf_lib.compare.accept import Acceptance
 from opperf_lib.compare.verdicts import Rules, pairs_for, parse_threshold
 from opperf_lib.errors import BadInput, suggestion
 from opperf_lib.records import Conditions, Metric, parse_device, parse_dtype
-from opperf_lib.runner.machine import parse_threads
+from opperf_lib.runner.lanes import parse_threads
 from opperf_lib.system import files, variables
 from opperf_lib.workspace import asv_environment
 
@@ -85,6 +85,7 @@ class Settings:
     triage: tuple[Triage, ...] = ()
     sweep_seconds: int = 60  # how long `track` sweeps each new revision, and `compare --sweep` its operators
     scripts: tuple[ListedScript, ...] = ()
+    jobs: int | None = None  # the default of --jobs
 
     def on(self, python: str) -> "Settings":
         """The same settings for another Python. A variant that has one of its own keeps it."""
@@ -93,7 +94,7 @@ class Settings:
 
     @property
     def rules(self) -> Rules:
-        return Rules(parse_threshold(self.threshold), self.memory_floor, self.pairs)
+        return Rules(parse_threshold(self.threshold), self.memory_floor, self.pairs, jobs=self.jobs)
 
     @property
     def track_rules(self) -> Rules:

@@ -6,8 +6,8 @@ from opperf_lib.compare.findings import find
 from opperf_lib.compare.verdicts import Observation, Rules
 from opperf_lib.records import Metric
 from opperf_lib.report import output, phrases
-from opperf_lib.runner.machine import choose_lanes
-from opperf_lib.system import host
+from opperf_lib.runner.lanes import choose_lanes
+from opperf_lib.system import host, topology
 from tests.examples import comparison, result
 from validation.stand_ins.planting import planted_copy
 
@@ -97,7 +97,7 @@ def test_the_first_version_of_cgroups_is_read_too(tmp_path):
         f"{cpu}/cpu.cfs_quota_us": "200000\n", f"{cpu}/cpu.cfs_period_us": "100000\n",
         "sys/devices/system/cpu/cpu2/topology/thread_siblings_list": "2-3,10\n",
     })  # fmt: skip
-    assert (host.available_memory(root), host.cpu_quota(root), host.siblings(2, root)) == (6500, 2, {2, 3, 10})
+    assert (host.available_memory(root), host.cpu_quota(root), topology.siblings(2, root)) == (6500, 2, {2, 3, 10})
 
 
 def test_siblings_of_one_physical_core_are_the_last_to_be_used():

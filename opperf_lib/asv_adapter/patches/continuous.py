@@ -29,7 +29,7 @@ from opperf_lib.compare.comparison import Comparison
 from opperf_lib.compare.trial import compare
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.records import Metric
-from opperf_lib.report import terminal
+from opperf_lib.report import alarms, terminal
 from opperf_lib.runner.plan import Plan
 from opperf_lib.wording import counted
 
@@ -104,7 +104,7 @@ def _judge(
         )
         log.info(f"Judging {counted(len(wanted), 'result')} of {workspace.environment} in pairs")
         log.flush()
-        comparison = compare(base, head, plan, conditions, rules)
+        comparison = compare(base, head, plan, conditions, rules, on_alarm=alarms.announcer(settings.accept, cases))
         stored = verdict_files.StoredComparison(
             base=before,
             head=after,

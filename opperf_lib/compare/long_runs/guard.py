@@ -17,10 +17,13 @@ def hides_a_cost(calls: Calls, beside: Calls | None = None) -> bool:
     return calls.hidden > _LEAST_HIDDEN + 2 * (beside.hidden if beside else 0)
 
 
-def calls_to_see(forks: Forks) -> int:
-    """The first fork is made to show its calls. Later ones are only where a cost was seen, and as many as it took."""
+def calls_to_see(forks: Forks, *, coarse: bool = False) -> int:
+    """The first fork is made to show its calls, unless the threshold is coarse.
+
+    Later ones are only where a cost was seen, and as many as it took.
+    """
     sightings = [head.count for base, head in forks if hides_a_cost(head, base)]
-    return max(CALLS_TO_SEE, min(sightings, default=0)) if sightings or not forks else 0
+    return max(CALLS_TO_SEE, min(sightings, default=0)) if sightings or not (forks or coarse) else 0
 
 
 def wants_a_long_run(forks: Forks) -> bool:
