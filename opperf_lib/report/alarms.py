@@ -9,20 +9,20 @@ from opperf_lib.compare.trial import OnAlarm
 from opperf_lib.report import phrases
 from opperf_lib.report.terminal import plain
 
-_MOST_LINES = 5  # of one comparison; its report has the rest
+_MOST_LINES = 8  # of one comparison; its report has the rest
 
 log = logging.getLogger(__name__)
 
 
 def announcer(acceptances: Sequence[Acceptance], labels: Collection[str] = (), head: str = "") -> OnAlarm:
-    """It tells of each operator once, and of nothing that is accepted. `head` is named where there are several."""
-    told: set[str] = set()
+    """It tells of each operator and metric once, and of nothing that is accepted. `head` is named where there are several."""
+    told: set[tuple[str, str]] = set()
 
     def announce(result: Result) -> None:
-        if result.operator in told or len(told) == _MOST_LINES:
+        if (result.operator, result.metric) in told or len(told) == _MOST_LINES:
             return
         if with_acceptance(result, acceptances, labels).is_alarm:
-            told.add(result.operator)
+            told.add((result.operator, result.metric))
             where = f" in {head}" if head else ""
             log.info("%s", plain(f"Confirmed{where}: {result.case}, {result.words}: {phrases.change(result)}"))
 
