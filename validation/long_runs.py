@@ -1,6 +1,7 @@
 """What long runs and the guard catch, what they cost, and what a busy core does to a ratio. RUNS=3 sets the runs."""
 
 import contextlib
+import functools
 import itertools
 import json
 import os
@@ -20,7 +21,9 @@ from opperf_lib.builds.releases import release_build
 from opperf_lib.catalog.case import ANY
 from opperf_lib.compare import pairing
 from opperf_lib.compare.values import outputs
+from opperf_lib.protocol import messages
 from opperf_lib.records import LONG_RUN_METRICS, Conditions
+from opperf_lib.runner.pool import WorkerPool
 from validation.commands import report
 from validation.stand_ins.planting import copy_with_hidden_faults, planted_copy
 
@@ -38,9 +41,13 @@ def _runs(usual: int) -> range:
     return range(int(os.environ.get("RUNS", usual)))
 
 
+@functools.cache
 def _unary_operators() -> list[str]:
-    """Those that take any number."""
+    """Those of 1.9.1 that take any number."""
     cases = [case for case in catalog.CASES.values() if catalog.category_of(case.label) == "unary" and not case.attrs]
+    with WorkerPool(release_build("1.9.1"), Conditions()) as pool:
+        lacking = pool.ask(messages.FindGaps(tuple(cases), pool.conditions))
+    cases = [case for case in cases if case.label not in lacking]
     fitting = {case.operator for case in cases if [one.domain for one in case.inputs.values()] == [ANY]}
     return sorted(fitting - {"relu", "make_loss"})
 
@@ -71,7 +78,7 @@ def _draw_faults() -> dict[str, Fault]:
 
 
 def twelve_faults(scratch: Path) -> Iterator[str]:
-    """One build has them all. The allocator's peak is asked for only so that outputs are compared on wide values."""
+    """One build has them all."""
     for run in _runs(10):
         drawn = _draw_faults()
         names = dict(zip(drawn, random.sample(_unary_operators(), len(drawn)), strict=True))
@@ -80,11 +87,11 @@ def twelve_faults(scratch: Path) -> Iterator[str]:
         entry = '[[case]]\noperator = "{}"\nlabel = "drawn"\ninputs = {{ data = {} }}\nbackward = false\n'
         (scratch / "cases.toml").write_text("".join(entry.format(*one) for one in shapes.items()))
         head = copy_with_hidden_faults(scratch / "head", faults, linked=True)
-        options = ("--cases", "cases.toml", *_LONG, "--metric", "leak", "--metric", "peakmem_forward", "--pairs", 4)
+        options = ("--cases", "cases.toml", "--long-run", "--also-metric", "leak", "--pairs", 6)
         results = report("compare", "1.9.1", head, *options, cwd=scratch)["results"]
         found = {(one["operator"], one["metric"]): one for one in results}
         plain = _plain_ratios(head, faults, shapes)
-        told = [f"a clipped relu: {'caught' if found['relu', 'peakmem_forward']['output_change'] else 'MISSED'}"]
+        told = [f"a clipped relu: {'caught' if found['relu', 'time_forward']['output_change'] else 'MISSED'}"]
         for what, name in names.items():
             one = found[name, _CAUGHT_BY.get(faults[name][0], "sustained_forward")]
             size = f" {one['ratio']:.2f} against {plain[name]:.2f}" if name in plain and one["ratio"] else ""
