@@ -7,6 +7,7 @@ import json
 import os
 import random
 import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -79,6 +80,7 @@ def _draw_faults() -> dict[str, Fault]:
 
 def twelve_faults(scratch: Path) -> Iterator[str]:
     """One build has them all."""
+    caught, apart = Counter[str](), []
     for run in _runs(10):
         drawn = _draw_faults()
         names = dict(zip(drawn, random.sample(_unary_operators(), len(drawn)), strict=True))
@@ -90,20 +92,30 @@ def twelve_faults(scratch: Path) -> Iterator[str]:
         options = ("--cases", "cases.toml", "--long-run", "--also-metric", "leak", "--pairs", 6)
         results = report("compare", "1.9.1", head, *options, cwd=scratch)["results"]
         found = {(one["operator"], one["metric"]): one for one in results}
-        plain = _plain_ratios(head, faults, shapes)
-        told = [f"a clipped relu: {'caught' if found['relu', 'time_forward']['output_change'] else 'MISSED'}"]
+        plain = _plain_means(head, faults, shapes)
+        is_wrong = bool(found["relu", "time_forward"]["output_change"])
+        caught["a clipped relu"] += is_wrong
+        told = [f"a clipped relu: {'caught' if is_wrong else 'MISSED'}"]
         for what, name in names.items():
             one = found[name, _CAUGHT_BY.get(faults[name][0], "sustained_forward")]
-            size = f" {one['ratio']:.2f} against {plain[name]:.2f}" if name in plain and one["ratio"] else ""
+            size = ""
+            if name in plain and one["ratio"]:
+                before, after = plain[name]
+                apart.append(abs(one["head"] / after - 1))
+                size = f", {one['head'] * 1e6:.0f} against {after * 1e6:.0f} µs, {one['ratio']:.2f}× against {after / before:.2f}×"
+            caught[what] += one["verdict"] in ("worse", "broken")
             outcome = "caught" if one["verdict"] in ("worse", "broken") else f"MISSED ({one['verdict']})"
             told.append(
                 f"{what} ({name}, {faults[name][1]}): {outcome} in {one['pairs']} pairs{size} {one['how'] or ''}"
             )
         shutil.rmtree(head)
         yield "\n  ".join([f"run {run + 1}", *told])
+    yield f"caught: {dict(caught)}"
+    within = sum(one <= 0.15 for one in apart)
+    yield f"{within} of {len(apart)} means are within 15% of the plain loop's; the median is {statistics.median(apart):.1%} apart"
 
 
-def _plain_ratios(head: Path, faults: Mapping[str, Fault], shapes: Mapping[str, Sequence[int]]) -> dict[str, float]:
+def _plain_means(head: Path, faults: Mapping[str, Fault], shapes: Mapping[str, Sequence[int]]) -> dict[str, Any]:
     loops = {
         name: (shapes[name], 1000 // period * amount if kind == "stall" else 0, kind != "thread")
         for name, (kind, period, amount) in faults.items()

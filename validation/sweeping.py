@@ -233,17 +233,17 @@ def forward_rate(scratch: Path) -> Iterator[str]:
     """Draws a second of the screen alone, forward passes of four operators from 1.9.1 to 2.0.0b1."""
     cases = [case for case in catalog.CASES.values() if case.operator in _HIDING]
     drawers = [Drawer(group, 0) for group in sweeper.cases_by_operator(Plan(tuple(cases)))[0]]
-    base, head, start = release_build("1.9.1"), release_build("2.0.0b1"), time.monotonic()
-    with sweeper.two_sides(base, head, sweeper.Terms(Conditions(), Conditions(), Rules(sweeper.THRESHOLD))) as screen:
-        ready = time.monotonic()
-        for draw in filter(None, (drawer.any() for _ in range(150) for drawer in drawers)):
-            screen.look(draw.case, Metric.TIME_FORWARD)
-        end = time.monotonic()
-    yield f"{screen.looks / (end - ready):.0f} draws a second, after {ready - start:.1f} s to start"
+    base, head = release_build("1.9.1"), release_build("2.0.0b1")
+    draws = [draw.case for _ in range(250) for drawer in drawers if (draw := drawer.any())]
+    waiting, start = iter(draws), time.monotonic()
+    terms = sweeper.Terms(Conditions(), Conditions(), Rules(sweeper.THRESHOLD))
+    with sweeper.screens_for(base, head, terms) as screens:
+        screens.repeat(lambda look: bool((case := next(waiting, None)) and look(case, Metric.TIME_FORWARD)))
+    yield f"{len(draws) / (time.monotonic() - start):.0f} draws a second on {len(screens.pairs)} pairs, imports included"
 
 
 def core_on_each_step(scratch: Path) -> Iterator[str]:
-    """A second to screen each operator of the core suite, and one to confirm. Each run is a step, the newest first."""
+    """A second for each operator of the core suite, and ten for the start and the first verdicts. Each run is a step, the newest first."""
     steps = list(itertools.pairwise(RELEASES))[::-1]
     names = sorted({case.operator for case in catalog.suite_cases(catalog.Suite.CORE)} & catalog.OPERATORS)
     for run in _runs(len(steps)):
@@ -251,13 +251,13 @@ def core_on_each_step(scratch: Path) -> Iterator[str]:
 
 
 def all_on_the_last_step(scratch: Path) -> Iterator[str]:
-    """Likewise every operator, a twelfth of them in each run."""
-    for run in _runs(12):
-        yield from _finds(scratch, "1.9.1", "2.0.0b1", sorted(catalog.OPERATORS)[run::12])
+    """Likewise every operator, a sixth of them in each run."""
+    for run in _runs(6):
+        yield from _finds(scratch, "1.9.1", "2.0.0b1", sorted(catalog.OPERATORS)[run::6])
 
 
 def _finds(scratch: Path, base: str, head: str, operators: Sequence[str]) -> Iterator[str]:
-    found = _sweep(scratch, base, head, operators, 2 * len(operators))
+    found = _sweep(scratch, base, head, operators, len(operators) + 10)
     unsure = sum(one["verdict"] == "unsure" for one in found["results"])
     yield f"{base} to {head}: {found['draws']} draws of {len(operators)} operators, {unsure} suspects unconfirmed"
     yield from (_told(one) for one in found["regions"] if one["verdict"] != "better")

@@ -77,7 +77,7 @@ class Agenda:
                 may_share=is_calm and not is_screened,
                 forks=_MOST_FORKS if is_screened and first.metric.meter.takes_turns and not with_outputs else 1,
                 copies_code=is_screened and first.metric.meter.takes_turns,
-                precision=first.rules.least_deviation,
+                precision=first.rules.precision_of_turns,
                 least_calls=guard.calls_to_see(first.calls, coarse=bool(first.rules.leeway)) * case.raises_alarms,
                 leeway=0 if is_screened else first.rules.leeway,
                 looks_again=bool(first.observations),

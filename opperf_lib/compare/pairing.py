@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from time import perf_counter as clock
+from typing import TypeVar
 
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import Case
@@ -33,6 +34,8 @@ _BLOCK_SECONDS_OF_TWO_MODELS = 0.012
 _SECONDS_OF_A_FORK = 0.05  # of turns, where a pair measures in several
 _OVERTIME = 0.15  # seconds
 _OUTLASTS_CACHES = 0.003  # seconds; in a longer call, filling them is a small share
+
+Done = TypeVar("Done")
 
 
 @dataclass(frozen=True)
@@ -180,13 +183,12 @@ def observe_all(
     An `agenda` hears of each observation at once, and decides what is still read, and how.
     Each pair starts at another place in the list, so that it often finds the rest settled.
     """
-    passes, stop = by_pass(series), threading.Event()
+    passes = by_pass(series)
     has_time_for_forks = seconds >= _SECONDS_OF_A_FORK
 
-    def work(pair: Pair, start: int) -> dict[tuple[Case, Metric], Observation]:
-        os.sched_setaffinity(0, pair.lane)  # this thread alone: the core then never idles between turns
+    def work(pair: Pair, stop: threading.Event) -> dict[tuple[Case, Metric], Observation]:
         seen: dict[tuple[Case, Metric], Observation] = {}
-        done = 0
+        done, start = 0, pairs.index(pair) * len(passes) // len(pairs)
         for case, metrics in passes[start:] + passes[:start]:
             if stop.is_set():
                 break
@@ -203,13 +205,21 @@ def observe_all(
                     agenda.record(case, metric, observation)
         return seen
 
+    return side_by_side(pairs, work)
+
+
+def side_by_side(pairs: Sequence[Pair], work: Callable[[Pair, threading.Event], Done]) -> list[Done]:
+    """Has each pair work in a thread of its own. The event tells them to stop."""
+    stop = threading.Event()
+
+    def on_its_lane(pair: Pair) -> Done:
+        os.sched_setaffinity(0, pair.lane)  # this thread alone: the core then never idles between turns
+        return work(pair, stop)
+
     with ThreadPoolExecutor(len(pairs)) as threads:
         try:
             # Each thread gets a copy of the context, which holds the deadline.
-            futures = [
-                threads.submit(contextvars.copy_context().run, work, pair, number * len(passes) // len(pairs))
-                for number, pair in enumerate(pairs)
-            ]
+            futures = [threads.submit(contextvars.copy_context().run, on_its_lane, pair) for pair in pairs]
             return [future.result() for future in futures]
         except BaseException:
             stop.set()
@@ -231,12 +241,12 @@ def _take_turns(
         if (time := reader.ask(block)) is not None:
             times[reader].append(time)
 
-    end = clock() + seconds
+    end, overtime = clock() + seconds, _OVERTIME if visit.precision <= LEAST_DEVIATION else 0
     take_turn(first)
     while not (
         first.failure
         or second.failure
-        or turns.enough(times[first], times[second], end - clock(), visit.precision, _OVERTIME, visit.leeway)
+        or turns.enough(times[first], times[second], end - clock(), visit.precision, overtime, visit.leeway)
     ):
         take_turn(second)
         take_turn(first)

@@ -22,8 +22,10 @@ _PEAKS_TO_CLEAR = 3  # where they differ; equal ones clear at once
 _PEAKS_TO_ALARM = 6  # a peak that is a toss between two values splits the builds once in 2,000 times
 _USEFUL_PRECISION = 0.1  # of a change's size
 _LARGE_RATIO = 1.2
+_BEYOND_LUCK = 2.0  # the worst that one process's luck does; it does not do so in every pair
 _FINEST = 3.0  # runs against a copy support no lower floor on a pair's noise than this gives
 _COARSE = 0.2  # a threshold that the noise of a single turn seldom reaches
+_COARSE_PRECISION = 0.03  # about the luck of a fork, which more turns would not remove
 _TRIES_OF_A_FAILING_BASE = 4
 _RECURRENCES_TO_STOP = 4  # failures of a head that sometimes runs, after which no more are looked for
 _CHANCE_OF_A_FLAKE = 0.05
@@ -65,8 +67,13 @@ class Rules:
 
     @property
     def least_deviation(self) -> float:
-        """The noise that every pair is taken to have, and within which its turns stop."""
+        """The noise that every pair is taken to have."""
         return LEAST_DEVIATION / self.fineness
+
+    @property
+    def precision_of_turns(self) -> float:
+        """A pair's turns stop when its log ratio is known this well."""
+        return _COARSE_PRECISION if self.leeway else self.least_deviation
 
     @property
     def leeway(self) -> float:
@@ -151,9 +158,13 @@ def judge_time(estimates: Sequence[Estimate], rules: Rules, timings: int, earlie
     )
     size = max(strict.ratio, 1 / strict.ratio)
     past_threshold, spent = size > 1 + rules.threshold, pairs >= (rules.pairs_unless_large or math.inf)
+    has_a_size = spent or (past_threshold and own_interval(estimates, rules).is_within(_USEFUL_PRECISION))
     if pairs >= PAIRS_TO_ALARM and past_threshold and not strict.low <= 1 <= strict.high:
-        has_a_size = spent or own_interval(estimates, rules).is_within(_USEFUL_PRECISION)
         return Judgement(Verdict.WORSE if strict.ratio > 1 else Verdict.BETTER, has_a_size, strict)
+    low, high = (math.exp(end(one.log_ratio for one in estimates)) for end in (min, max))
+    if pairs >= PAIRS_TO_ALARM and max(low, 1 / high) > max(_BEYOND_LUCK, 1 + rules.threshold):
+        seen = Interval(strict.ratio, low, high)  # a large change scatters, and would need many pairs for a t interval
+        return Judgement(Verdict.WORSE if low > 1 else Verdict.BETTER, has_a_size, seen)
     usual = intervals.ratio_interval(
         estimates, intervals.clearing_error(earlier, pairs, rules.most_pairs), rules.least_deviation
     )

@@ -36,9 +36,9 @@ def checksums(step: Pass) -> list[tuple[Shape, str, int]]:
     return [(tuple(array.shape), str(array.dtype), zlib.crc32(on_host(array).data)) for array in step.results()]
 
 
-def of_one_call(step: Pass) -> list[tuple[Shape, str, NDArray[Any]]]:
+def described(arrays: Sequence[Any]) -> list[tuple[Shape, str, NDArray[Any]]]:
     """The shape, type and elements of each output."""
-    found = [(array, on_host(array)) for array in step.results()]
+    found = [(array, on_host(array)) for array in arrays]
     return [(tuple(one.shape), "bfloat16" if _is_bfloat16(one) else values.dtype.name, values) for one, values in found]
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from opperf_lib.measure import outputs, timing
 from opperf_lib.measure.gaps import gap_of
-from opperf_lib.measure.workload import NOTHING_TO_TIME, Pass, Workload
+from opperf_lib.measure.workload import NOTHING_TO_TIME, Pass, Workload, finished
 from opperf_lib.protocol.messages import Screen, Screened
 from opperf_lib.records import Conditions
 from opperf_lib.system import host
@@ -33,14 +33,19 @@ def screen(request: Screen, bind: Callable[[], Workload]) -> tuple[Screened, Pas
             workload = bind()
             if conditions.device == "cpu":
                 _limit_memory()
-            if not request.backward:  # the backward pass comes only after the forward one has run
-                workload.call()
-                workload.tried.add("forward")
+            # The backward pass comes only after the forward one has run.
+            returned = None if request.backward else workload.call()
         except Exception as error:
             refusal = gap_of(error, Conditions(conditions.device, case.dtype or conditions.dtype))
             return Screened(refusal=refusal), NOTHING_TO_TIME, []
-        timed = workload.backward() if request.backward else workload.forward()
-        found = outputs.of_one_call(timed)
+        if request.backward:
+            timed = workload.backward()
+            found = outputs.described(timed.results())
+        else:
+            found = outputs.described(finished(returned))
+            del returned  # the next call can then have its memory
+            workload.tried.add("forward")
+            timed = workload.forward()
     [seconds] = timing.time_calls(timed)
     if seconds < _SLOW_CALL:
         seconds = min(seconds, *timing.time_calls(timed, least=2))

@@ -76,7 +76,7 @@ class Workload:
 
     def forward_once(self) -> list[Any]:
         self.tried.add("forward")
-        return _finished(self.call())
+        return finished(self.call())
 
     def step_once(self) -> list[Any]:
         """Allocate the gradients, record a forward pass and go back through it."""
@@ -86,7 +86,7 @@ class Workload:
         heads = [_constant_head_gradient(output) for output in outputs]
         mx.autograd.backward(outputs, heads)
         self.tried.add("backward")
-        return _finished(gradients)
+        return finished(gradients)
 
     def forward(self) -> Pass:
         call, wait = self.call, mx.nd.waitall
@@ -118,7 +118,7 @@ class Workload:
         # An array that receives the result cannot be recorded again until a backward pass has freed it.
         if "backward" not in self.tried or "out" in getattr(self.call, "keywords", {}):
             run()
-            _finished(gradients)
+            finished(gradients)
         restore = self._restorer()
 
         def prepare() -> None:
@@ -127,7 +127,7 @@ class Workload:
             restore()
             outputs.extend(self._record())
 
-        return Pass(prepare, run, lambda: _finished(gradients))
+        return Pass(prepare, run, lambda: finished(gradients))
 
     def _attach_gradients(self) -> list[Any]:
         if not self.differentiable:
@@ -142,7 +142,7 @@ class Workload:
 
     def _record(self) -> list[Any]:
         with mx.autograd.record():
-            return _finished(self.call())
+            return finished(self.call())
 
     def _restorer(self) -> Callable[[], None]:
         """Undoes what the first call did to the inputs, so that no state drifts."""
@@ -160,7 +160,7 @@ class Workload:
         return restore if changed else lambda: None
 
 
-def _finished(result: Any) -> list[Any]:
+def finished(result: Any) -> list[Any]:
     """The arrays in a result, computed. Before 1.5 only an array's own wait raises its error."""
     parts = result if isinstance(result, list | tuple) else [result]
     arrays = [part for part in parts if isinstance(part, mx.nd.NDArray)]

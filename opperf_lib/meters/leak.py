@@ -62,10 +62,10 @@ def _lasting_growth(run: LongRun, heap: "Heap") -> float:
     calls = made  # a window so long holds any chunk that the run has met
     while True:
         calls = max(min(calls, _MOST_CALLS, int(_MOST_BYTES_OF_A_WINDOW / max(growth, 1))), _LEAST_CALLS)
-        objects = sys.getallocatedblocks()
+        objects = _live_objects()
         growth = _growth(run.call_again, calls, heap.live_bytes)
         made += calls * _WINDOWS
-        if sys.getallocatedblocks() - objects >= calls * 1.5:  # an object a call, over at least two windows
+        if _live_objects() - objects >= calls * 1.5:  # an object a call, over at least two windows
             # Python's pools grow a megabyte at a time, so what is free in them must be left out.
             few = min(calls, _CALLS_FOR_POOLS)
             growth = _growth(run.call_again, few, lambda: heap.live_bytes() - _free_in_pools())
@@ -73,6 +73,11 @@ def _lasting_growth(run: LongRun, heap: "Heap") -> float:
         if growth <= _NEGLIGIBLE or is_late or made >= _PATIENT_CALLS or growth * made > _PATIENT_BYTES:
             return growth
         calls *= 2
+
+
+def _live_objects() -> int:
+    gc.collect()  # garbage that merely waits would pass for a leak of objects, whose short windows miss a chunk
+    return sys.getallocatedblocks()
 
 
 def rise_in(levels: Sequence[Level]) -> tuple[float, float]:

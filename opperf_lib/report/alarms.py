@@ -14,8 +14,8 @@ _MOST_LINES = 8  # of one comparison; its report has the rest
 log = logging.getLogger(__name__)
 
 
-def announcer(acceptances: Sequence[Acceptance], labels: Collection[str] = (), head: str = "") -> OnAlarm:
-    """It tells of each operator and metric once, and of nothing that is accepted. `head` is named where there are several."""
+def announcer(acceptances: Sequence[Acceptance], labels: Collection[str] = (), revision: str = "") -> OnAlarm:
+    """It tells of each operator and metric once, and of nothing that is accepted."""
     told: set[tuple[str, str]] = set()
 
     def announce(result: Result) -> None:
@@ -23,7 +23,7 @@ def announcer(acceptances: Sequence[Acceptance], labels: Collection[str] = (), h
             return
         if with_acceptance(result, acceptances, labels).is_alarm:
             told.add((result.operator, result.metric))
-            where = f" in {head}" if head else ""
+            where = f" in {revision}" if revision else ""
             log.info("%s", plain(f"Confirmed{where}: {result.case}, {result.words}: {phrases.change(result)}"))
 
     return announce

@@ -1,5 +1,6 @@
-"""What has been drawn of one operator, and what to draw next."""
+"""What has been drawn of one operator, and what to draw next. Several screens may work on it at once."""
 
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -16,13 +17,14 @@ from opperf_lib.sweeping.sweep import Change, Swept
 Looker = Callable[[Case, Metric], Look | NoResult]
 
 _SHARE_NEARBY = 0.35
+_SHARE_BACKWARD = 0.4  # of the time
 _MOST_REFUSALS = 60  # in a row
 _MOST_LOOKS_WITHOUT_GRADIENT = 5
 
 
 class Search:
-    def __init__(self, drawer: Drawer, metrics: Sequence[Metric], look: Looker, threshold: float) -> None:
-        self._drawer, self._look, self._threshold = drawer, look, threshold
+    def __init__(self, drawer: Drawer, metrics: Sequence[Metric], threshold: float) -> None:
+        self._drawer, self._threshold, self._lock = drawer, threshold, threading.Lock()
         self._random = Random(drawer.operator)
         self._leads: list[Draw] = []  # those that looked worse in any way
         self._refusals: Counter[str] = Counter()
@@ -42,15 +44,16 @@ class Search:
         reason = self.end or (f"time ran out before {left:,} of your own cases" if left else None)
         return Swept(operator_of(self._drawer.label), self._draws, self._refusals.total(), reason)
 
-    def step(self) -> None:
+    def step(self, look: Looker) -> None:
         """Screens one more draw, from anywhere or from near one that looked worse."""
-        is_near = self._leads and self._random.random() < min(_SHARE_NEARBY, len(self._leads) / 5)
-        draw = (self._drawer.near(self._random.choice(self._leads)) if is_near else None) or self._drawer.any()
+        with self._lock:
+            is_near = self._leads and self._random.random() < min(_SHARE_NEARBY, len(self._leads) / 5)
+            draw = (self._drawer.near(self._random.choice(self._leads)) if is_near else None) or self._drawer.any()
         if draw:
-            # The backward pass costs more, and so takes only as many of the draws as keep it to half the time.
-            is_behind = Metric.TIME_FORWARD not in self.seen or 2 * self._backward_seconds <= self.seconds
+            # The backward pass costs more, and so takes only as many of the draws as keep it to its share.
+            is_behind = Metric.TIME_FORWARD not in self.seen or self._backward_seconds <= _SHARE_BACKWARD * self.seconds
             is_as_given = not draw.rolled
-            self._screen(draw, list(self.seen) if is_behind or is_as_given else [Metric.TIME_FORWARD])
+            self._screen(draw, list(self.seen) if is_behind or is_as_given else [Metric.TIME_FORWARD], look)
         else:
             self.end = "it has no other calls to draw"
 
@@ -61,46 +64,46 @@ class Search:
             for suspect in regions.suspects_in(seen, metric, self._threshold)
         ]
 
-    def check(self, suspect: Suspect) -> bool:
+    def check(self, suspect: Suspect, look: Looker) -> bool:
         """Screens a fresh draw inside the suspect's rule, if it can make one."""
-        rule = suspect.rule
-        draw = None if rule is None else self._drawer.such_that(lambda one: quantities.holds(rule, quantities.of(one)))
-        if draw and (seen := self._screen(draw, [suspect.metric]).get(suspect.metric)):
+        if (rule := suspect.rule) is None:
+            return False
+        with self._lock:
+            draw = self._drawer.such_that(lambda one: quantities.holds(rule, quantities.of(one)))
+        if draw and (seen := self._screen(draw, [suspect.metric], look).get(suspect.metric)):
             suspect.fresh.append(seen)
-            suspect.members += [seen] if seen.look.change is suspect.change else []
+            suspect.members.extend([seen] if seen.look.change is suspect.change else [])
         return draw is not None
 
-    def _screen(self, draw: Draw, metrics: Sequence[Metric]) -> dict[Metric, Seen]:
+    def _screen(self, draw: Draw, metrics: Sequence[Metric], look: Looker) -> dict[Metric, Seen]:
         """The forward pass always comes first, since it shows whether the draw is valid."""
-        start, found = time.monotonic(), {}
-        forward = self._look(draw.case, Metric.TIME_FORWARD)
-        if isinstance(forward, NoResult):
-            self._note_refusal(forward)
-        else:
-            self._refused_in_a_row = 0
-            self._draws += forward.change is not Change.BROKEN
-            looks: dict[Metric, Look | NoResult | None] = {Metric.TIME_FORWARD: forward}
-            if Metric.TIME_BACKWARD in metrics and forward.change not in (Change.BROKEN, Change.WRONG):
-                looks[Metric.TIME_BACKWARD] = self._backward(draw.case)
-            values = quantities.of(draw.case)
-            found = {
-                at: Seen(draw, one, values) for at, one in looks.items() if isinstance(one, Look) and at in self.seen
-            }
-        for metric, seen in found.items():
-            self.seen[metric].append(seen)
-        if any(seen.look.change not in (None, Change.BETTER) for seen in found.values()):
-            self._leads.append(draw)
-        self.seconds += time.monotonic() - start
+        start = time.monotonic()
+        forward = look(draw.case, Metric.TIME_FORWARD)
+        looks, middle = {Metric.TIME_FORWARD: forward}, time.monotonic()
+        is_sound = isinstance(forward, Look) and forward.change not in (Change.BROKEN, Change.WRONG)
+        if is_sound and Metric.TIME_BACKWARD in metrics and draw.case.backward and self._may_have_a_gradient:
+            looks[Metric.TIME_BACKWARD] = look(draw.case, Metric.TIME_BACKWARD)
+        values = quantities.of(draw.case)
+        found = {at: Seen(draw, one, values) for at, one in looks.items() if isinstance(one, Look) and at in self.seen}
+        with self._lock:
+            if isinstance(forward, NoResult):
+                self._note_refusal(forward)
+            else:
+                self._refused_in_a_row = 0
+                self._draws += forward.change is not Change.BROKEN
+            self._without_gradient += isinstance(looks.get(Metric.TIME_BACKWARD), NoResult)
+            for metric, seen in found.items():
+                self.seen[metric].append(seen)
+            if any(seen.look.change not in (None, Change.BETTER) for seen in found.values()):
+                self._leads.append(draw)
+            self._backward_seconds += time.monotonic() - middle
+            self.seconds += time.monotonic() - start
         return found
 
-    def _backward(self, case: Case) -> Look | NoResult | None:
+    @property
+    def _may_have_a_gradient(self) -> bool:
         """A backward pass that the base refuses costs a process, so one that never runs is not tried for long."""
-        is_hopeless = self._without_gradient >= _MOST_LOOKS_WITHOUT_GRADIENT and not self.seen[Metric.TIME_BACKWARD]
-        start = time.monotonic()
-        look = self._look(case, Metric.TIME_BACKWARD) if case.backward and not is_hopeless else None
-        self._backward_seconds += time.monotonic() - start
-        self._without_gradient += isinstance(look, NoResult)
-        return look
+        return self._without_gradient < _MOST_LOOKS_WITHOUT_GRADIENT or bool(self.seen[Metric.TIME_BACKWARD])
 
     def _note_refusal(self, refusal: NoResult) -> None:
         self._refusals[refusal.reason] += 1

@@ -3,7 +3,8 @@
 import contextlib
 import functools
 import math
-import os
+import queue
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,18 +15,19 @@ from opperf_lib.builds.build import Build
 from opperf_lib.catalog import grids
 from opperf_lib.catalog.case import Case, operator_of
 from opperf_lib.compare.comparison import Result
+from opperf_lib.compare.pairing import Pair, fresh_pairs, side_by_side
 from opperf_lib.compare.trial import compare
 from opperf_lib.compare.verdicts import Rules
-from opperf_lib.records import PASS_TIMES, Conditions, Cores
-from opperf_lib.runner.lanes import claim_lanes
+from opperf_lib.records import PASS_TIMES, Conditions
+from opperf_lib.runner.lanes import claim_for_pairs
 from opperf_lib.runner.machine import this_machine
 from opperf_lib.runner.plan import Plan, Progress, check_own_cases, ignore_progress
-from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.sweeping import confirming, nominating, regions
 from opperf_lib.sweeping.drawing.drawer import Drawer
 from opperf_lib.sweeping.nominating import Nominee
+from opperf_lib.sweeping.regions import Suspect
 from opperf_lib.sweeping.screen import Screen
-from opperf_lib.sweeping.search import Search
+from opperf_lib.sweeping.search import Looker, Search
 from opperf_lib.sweeping.sweep import Change, GridPoint, Sweep, Swept
 
 THRESHOLD = 0.25
@@ -55,17 +57,21 @@ def sweep(base: Build, head: Build, plan: Plan, terms: Terms, progress: Progress
     groups, others = cases_by_operator(plan)
     with cache.hold_machine():
         clock = _Clock(terms.seconds)
-        with two_sides(base, head, terms) as screen:
-            pools = [screen.base, screen.head]
+
+        def tell(*_: object, **__: object) -> None:
+            progress(f"Sweeping {head.name} against {base.name}", int(clock.spent), math.ceil(terms.seconds))
+
+        with screens_for(base, head, terms) as screens:
+            pools = [screens.pairs[0].base, screens.pairs[0].head]
             base_info, head_info = (pool.identify(with_fingerprint=bool(plan.shard)) for pool in pools)
             clock.start_seconds = clock.spent
             check_own_cases(plan.checked_cases, pools)
             metrics = [metric for metric in PASS_TIMES if metric in plan.metrics]
             drawers = (Drawer(cases, terms.seed, with_dtypes=terms.with_dtypes) for cases in groups)
-            searches = [Search(drawer, metrics, screen.look, terms.rules.threshold) for drawer in drawers]
-            _search(searches, clock, lambda: progress("Screening draws", int(clock.spent), math.ceil(terms.seconds)))
+            searches = [Search(drawer, metrics, terms.rules.threshold) for drawer in drawers]
+            _search(searches, screens, clock, tell)
         nominees = [one for search in searches for one in _nominees(search, terms.rules.threshold)]
-        found, results = nominating.settled(nominees, _confirm(base, head, plan, terms, nominees, clock, progress))
+        found, results = nominating.settled(nominees, _confirm(base, head, plan, terms, nominees, clock, tell))
     cases = {look.case.label: look.case for one in nominees for look in (one.worst, one.simplest)}
     setting = plan.setting(this_machine(), terms.conditions)
     setting["left_out"] = 0  # a sweep leaves out no case of its operators
@@ -128,32 +134,35 @@ class _Clock:
         return self.seconds - min(1.2 * needed, (self.seconds - self.start_seconds) * _MOST_FOR_CONFIRMING)
 
 
+class Screens:
+    """One screen for each pair, all at work at once."""
+
+    def __init__(self, pairs: Sequence[Pair], threshold: float) -> None:
+        self.pairs = pairs
+        self._screens = {pair.lane: Screen(pair.base, pair.head, threshold) for pair in pairs}
+
+    def repeat(self, step: Callable[[Looker], bool]) -> None:
+        """Each screen takes the step again and again, until that says that there is no more to do."""
+
+        def work(pair: Pair, stop: threading.Event) -> None:
+            while not stop.is_set() and step(self._screens[pair.lane].look):
+                pass
+
+        side_by_side(self.pairs, work)
+
+
 @contextlib.contextmanager
-def two_sides(base: Build, head: Build, terms: Terms) -> Iterator[Screen]:
+def screens_for(base: Build, head: Build, terms: Terms) -> Iterator[Screens]:
     sides = terms.conditions, terms.head_conditions
+    jobs = terms.rules.jobs if all(side.device == "cpu" for side in sides) else 1
     with (
-        claim_lanes(max(sides, key=lambda side: side.threads)) as [lane],
-        WorkerPool(base, terms.conditions, [lane], terms.timeout) as before,
-        WorkerPool(head, terms.head_conditions, [lane], terms.timeout) as after,
+        claim_for_pairs(max(sides, key=lambda side: side.threads), jobs) as lanes,
+        fresh_pairs(base, head, terms.conditions, lanes, terms.timeout, 0, terms.head_conditions) as pairs,
     ):
-        before.wait_for_import()
-        after.wait_for_import()
-        with _pinned(lane):
-            yield Screen(before, after, terms.rules.threshold)
+        yield Screens(pairs, terms.rules.threshold)
 
 
-@contextlib.contextmanager
-def _pinned(lane: Cores) -> Iterator[None]:
-    """The core then never idles between one side's turn and the other's."""
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, lane)
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, allowed)
-
-
-def _search(searches: Sequence[Search], clock: _Clock, on_step: Callable[[], None]) -> None:
+def _search(searches: Sequence[Search], screens: Screens, clock: _Clock, on_step: Callable[[], None]) -> None:
     """Explores, then draws inside the first rules to find where they fail, and last checks the rules fitted anew."""
 
     def has_time(share: float) -> bool:
@@ -161,28 +170,45 @@ def _search(searches: Sequence[Search], clock: _Clock, on_step: Callable[[], Non
         end = clock.end_of_screening(sum(len(search.suspects) or 2 * search.has_leads for search in searches))
         return clock.spent < clock.start_seconds + (end - clock.start_seconds) * share
 
-    _explore(searches, lambda: has_time(_EXPLORING))
+    _explore(searches, screens, lambda: has_time(_EXPLORING))
     for search in searches:
         search.fit()
-    _check_rules(searches, lambda: has_time(_PROBING))
+    _check_rules(searches, screens, lambda: has_time(_PROBING))
     has_rules = any(one.rule is not None for search in searches for one in search.suspects)
-    _explore(searches, lambda: has_time(_PROBING if has_rules else 0.9))
+    _explore(searches, screens, lambda: has_time(_PROBING if has_rules else 0.9))
     for search in searches:
         search.fit()
-    _check_rules(searches, lambda: has_time(1))
+    _check_rules(searches, screens, lambda: has_time(1))
 
 
-def _explore(searches: Sequence[Search], has_time: Callable[[], bool]) -> None:
+def _explore(searches: Sequence[Search], screens: Screens, has_time: Callable[[], bool]) -> None:
     """Operators share the time equally, but for those that look changed, which get twice as much."""
-    while (going := [search for search in searches if not search.end]) and has_time():
-        min(going, key=lambda search: search.seconds / (1 + search.has_leads)).step()
+
+    def step(look: Looker) -> bool:
+        if not ((going := [search for search in searches if not search.end]) and has_time()):
+            return False
+        min(going, key=lambda search: search.seconds / (1 + search.has_leads)).step(look)
+        return True
+
+    screens.repeat(step)
 
 
-def _check_rules(searches: Sequence[Search], has_time: Callable[[], bool]) -> None:
-    waiting = [(search, suspect) for search in searches for suspect in search.suspects]
-    waiting.sort(key=lambda pair: pair[1].change is Change.BETTER)
-    for _ in range(_FRESH_DRAWS):
-        waiting = [(search, suspect) for search, suspect in waiting if has_time() and search.check(suspect)]
+def _check_rules(searches: Sequence[Search], screens: Screens, has_time: Callable[[], bool]) -> None:
+    every = [(search, suspect) for search in searches for suspect in search.suspects]
+    waiting = queue.SimpleQueue[tuple[Search, Suspect, int]]()
+    for search, suspect in sorted(every, key=lambda pair: pair[1].change is Change.BETTER):
+        waiting.put((search, suspect, _FRESH_DRAWS))
+
+    def step(look: Looker) -> bool:
+        try:
+            search, suspect, left = waiting.get_nowait()
+        except queue.Empty:
+            return False
+        if (goes_on := has_time()) and search.check(suspect, look) and left > 1:
+            waiting.put((search, suspect, left - 1))
+        return goes_on
+
+    screens.repeat(step)
 
 
 def _nominees(search: Search, threshold: float) -> Iterator[Nominee]:

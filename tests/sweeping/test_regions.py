@@ -27,9 +27,9 @@ SUMS = [case for case in catalog.CASES.values() if case.operator == "sum"]
 
 
 def searched(look, steps=400):
-    search = Search(Drawer(SUMS, 0), [FORWARD], lambda case, _: look(case), 0.25)
+    search = Search(Drawer(SUMS, 0), [FORWARD], 0.25)
     while steps and not search.end:
-        search.step()
+        search.step(lambda case, _: look(case))
         steps -= 1
     search.fit()
     return search

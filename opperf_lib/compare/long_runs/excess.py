@@ -73,7 +73,11 @@ class LongEvidence(Evidence):
 
     @property
     def _led(self) -> float:
-        return math.log(self.leader.ratio) if self.leader and self.leader.ratio else 0.0
+        """The log ratio that the typical call accounts for. One that raises no alarm must not excuse a large change."""
+        if not (self.leader and self.leader.ratio):
+            return 0.0
+        led, limit = math.log(self.leader.ratio), math.log1p(self.rules.threshold)
+        return led if self.leader.verdict in _CHANGES.values() else _within(led, -limit, limit)
 
     def _without_luck(self, seen: Observation) -> Observation:
         """What a fork's typical calls show beyond the verdict on them is its luck, and its long run has that too."""
