@@ -50,7 +50,7 @@ def nominee():
 
     search = searched(look)
     [suspect] = search.suspects
-    assert all(search.check(suspect) for _ in range(10))
+    assert all(search.check(suspect, lambda case, _: look(case)) for _ in range(10))
     region = regions.region_of(suspect, [suspect], search.seen[FORWARD], 0.25)
     return Nominee(region, suspect.worst.look, suspect.simplest.look)
 
