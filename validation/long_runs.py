@@ -89,7 +89,7 @@ def twelve_faults(scratch: Path) -> Iterator[str]:
         entry = '[[case]]\noperator = "{}"\nlabel = "drawn"\ninputs = {{ data = {} }}\nbackward = false\n'
         (scratch / "cases.toml").write_text("".join(entry.format(*one) for one in shapes.items()))
         head = copy_with_hidden_faults(scratch / "head", faults, linked=True)
-        options = ("--cases", "cases.toml", "--long-run", "--also-metric", "leak", "--pairs", 6)
+        options = ("--cases", "cases.toml", "--long-run", "--also-metric", "leak", "--pairs", 8)
         results = report("compare", "1.9.1", head, *options, cwd=scratch)["results"]
         found = {(one["operator"], one["metric"]): one for one in results}
         plain = _plain_means(head, faults, shapes)
@@ -103,11 +103,10 @@ def twelve_faults(scratch: Path) -> Iterator[str]:
                 before, after = plain[name]
                 apart.append(abs(one["head"] / after - 1))
                 size = f", {one['head'] * 1e6:.0f} against {after * 1e6:.0f} µs, {one['ratio']:.2f}× against {after / before:.2f}×"
-            caught[what] += one["verdict"] in ("worse", "broken")
-            outcome = "caught" if one["verdict"] in ("worse", "broken") else f"MISSED ({one['verdict']})"
-            told.append(
-                f"{what} ({name}, {faults[name][1]}): {outcome} in {one['pairs']} pairs{size} {one['how'] or ''}"
-            )
+            own = (each for each in results if each["operator"] == name and not each["follows"])
+            alarms = [each["metric"] for each in own if each["verdict"] in ("worse", "broken")]
+            caught[what] += bool(alarms)
+            told.append(f"{what} ({name}, {faults[name][1]}): {' '.join(alarms) or 'MISSED'}{size} {one['how'] or ''}")
         shutil.rmtree(head)
         yield "\n  ".join([f"run {run + 1}", *told])
     yield f"caught: {dict(caught)}"

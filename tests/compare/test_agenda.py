@@ -76,3 +76,36 @@ def test_stored_pairs_keep_their_weights():
 
 def test_only_a_small_threshold_raises_the_budget():
     assert [pairs_for(threshold) for threshold in (0.4, 0.05, 0.0125, 0.001)] == [20, 20, 40, 60]
+
+
+def test_under_a_coarse_threshold_the_first_look_shares_a_process_and_a_change_gets_its_own():
+    agenda = Agenda([Evidence(CASE, TIME, Rules(0.5), 50)])
+    first = agenda.next_visit(CASE, [TIME])
+    assert (first.may_share, first.with_outputs, first.least_calls) == (True, True, 0)
+    agenda.record(CASE, TIME, timed(2.0))
+    assert not agenda.next_visit(CASE, [TIME]).may_share
+
+
+@pytest.mark.parametrize(
+    ("ratios", "verdict"),
+    [
+        ((12, 7, 20, 9), "worse"),
+        ((0.1, 0.3, 0.05, 0.2), "better"),
+        ((12, 7, 20, 1.1), "unsure"),
+        ((12, 7, 20), "unsure"),
+    ],
+)
+def test_a_change_that_is_twofold_in_each_of_four_pairs_is_shown_however_it_scatters(ratios, verdict):
+    evidence = Evidence(CASE, TIME, Rules(), 500)
+    evidence.add(map(timed, ratios))
+    assert evidence.judgement.verdict == verdict
+
+
+def test_a_series_is_told_of_once_when_it_settles_and_the_work_left_then_ends():
+    settled = []
+    agenda = Agenda([Evidence(CASE, TIME, Rules(), 1)], settled.append)
+    assert agenda.work == (0, 3)
+    while agenda.next_visit(CASE, [TIME]).metrics:
+        assert not settled
+        agenda.record(CASE, TIME, timed(3.0))
+    assert ([one.judgement.verdict for one in settled], agenda.work) == (["worse"], (4, 4))

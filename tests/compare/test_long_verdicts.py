@@ -1,5 +1,7 @@
+import gc
 import math
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,9 +12,9 @@ from opperf_lib.compare import accept, gate
 from opperf_lib.compare.long_runs import guard, patterns
 from opperf_lib.compare.long_runs.excess import LongEvidence, with_peaks_of_leaks
 from opperf_lib.compare.turns import Estimate
-from opperf_lib.compare.verdicts import LongRuns, Observation, Rules
+from opperf_lib.compare.verdicts import LongRuns, Observation, Rules, Verdict
 from opperf_lib.meters import leak
-from opperf_lib.meters.meter import Unreadable
+from opperf_lib.meters.meter import Level, Unreadable
 from opperf_lib.protocol import elements
 from opperf_lib.protocol.calls import Calls, Course
 from opperf_lib.records import LONG_RUN_METRICS, Metric
@@ -163,3 +165,30 @@ def test_which_cases_get_a_long_run(options, with_long_runs, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     plan = UserRequest({"op": [RELU, "model/lstm_20x1"], **options}).plan(None)
     assert {case.operator for case, metric in plan.series if metric in LONG_RUN_METRICS} == with_long_runs
+
+
+def test_a_typical_call_that_is_left_unsure_excuses_no_long_run():
+    evidence = LongEvidence(
+        catalog.CASES[RELU], Metric.SUSTAINED_FORWARD, Rules(), 160, leader=result(ratio=5.0, verdict=Verdict.UNSURE)
+    )
+    while evidence.wants_pairs:
+        evidence.add([Observation(1e-3, 5e-3, Estimate(math.log(5)), long_runs=LongRuns(course(), course(), 0.0))])
+    assert evidence.result().is_alarm
+
+
+def test_garbage_that_waits_for_the_collector_hides_no_leak_in_chunks():
+    made = []
+
+    def call():
+        made.append(None)
+        cycle = [[], []]
+        cycle[0].append(cycle)
+
+    levels = [Level(calls, calls // 200 * 2_000_000, 0) for calls in range(50, 1001, 50)]
+    run = SimpleNamespace(levels=lambda: levels, seconds=[0] * 1000, call_again=call)
+    heap = SimpleNamespace(live_bytes=lambda: len(made) // 250 * 2_000_000)
+    gc.disable()
+    try:
+        assert leak._lasting_growth(run, heap) == 8000
+    finally:
+        gc.enable()

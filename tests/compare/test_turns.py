@@ -36,3 +36,8 @@ def test_a_call_longer_than_its_time_still_gets_three_turns():
 
 def test_a_machine_that_slows_down_all_the_while_does_not_move_the_ratio():
     assert turns.estimate(*take_turns(0, ratio=1.1, drift=1.05)).log_ratio == pytest.approx(math.log(1.1))
+
+
+@pytest.mark.parametrize(("head", "stops"), [(1.1, True), (1.5, False), (0.6, False)])
+def test_a_glance_ends_after_one_turn_only_where_the_sides_look_level(head, stops):
+    assert turns.enough([1.0, 1.02], [head], seconds_left=1, leeway=0.2) is stops
