@@ -63,7 +63,7 @@ def _said(quantity: Quantity, bound: Bound) -> str:
     if least == most or (least, most) == (None, "1"):
         span = str(most)
     words = quantity.words.replace("{}", span)
-    return words.replace(" 1 elements", " 1 element").replace(" 1 axes", " 1 axis")
+    return words.replace(" 1 elements", " 1 element").replace("are 1 axes", "is 1 axis")
 
 
 def _of_axes(case: Case, families: Sequence[Family], shape: Shape) -> Found:
