@@ -52,6 +52,7 @@ class Result:
     pair_forks: tuple[int, ...] = ()  # behind each estimate; left out where each had one
     # A benchmark's own number may be zero or negative. It then has no ratio, and this interval of head less base.
     difference_95: tuple[float, float] | None = None
+    generated_code: int | None = None  # the bytes of a peak's change that are kernels which oneDNN has generated
     noun: str = OPERATOR  # these three are the case's
     unit: str | None = None
     higher_is_better: bool = False

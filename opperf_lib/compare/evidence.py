@@ -35,9 +35,10 @@ class Evidence:
         """Takes up the pairs of an earlier result, and judges them by these rules."""
         forks = iter(stored.pair_forks)
         estimates = (Estimate(*one, next(forks, 1)) for one in stored.pair_estimates)
+        alike = Observation(0, 0, output_change=stored.output_change, agreement=stored.agreement)
+        alike = replace(alike, generated_code=stored.generated_code or 0)
         *self.observations, last = (
-            Observation(*values, next(estimates, None), output_change=stored.output_change, agreement=stored.agreement)
-            for values in stored.pair_values
+            replace(alike, base=base, head=head, estimate=next(estimates, None)) for base, head in stored.pair_values
         )
         self.add([last])
 
@@ -133,6 +134,7 @@ class Evidence:
             pair_estimates=tuple((_short(one.log_ratio), one.turns, _short(one.scatter)) for one in estimates),
             pair_forks=forks if max(forks, default=1) > 1 else (),
             difference_95=difference,
+            generated_code=statistics.median_low([seen.generated_code for seen in self.observations] or [0]) or None,
             noun=self.case.noun,
             unit=self.case.unit,
             higher_is_better=self.case.higher_is_better,

@@ -23,6 +23,7 @@ _FAR_LARGER = 100
 
 class Cost(StrEnum):
     DISPATCH = "dispatch"  # in every call of every operator
+    GENERATED_CODE = "generated_code"  # once in a process, whichever operator needs it first
     PER_CALL = "per_call"
     WITH_DATA = "grows_with_data"
     UNKNOWN = "unknown"
@@ -31,7 +32,7 @@ class Cost(StrEnum):
 @dataclass(frozen=True)
 class Finding:
     verdict: Verdict
-    operator: str | None  # None for dispatch
+    operator: str | None  # None for a cost that several share
     cost: Cost
     results: tuple[Result, ...]  # the largest change first
     unchanged: tuple[str, ...] = ()  # the operator's cases that stayed the same
@@ -44,7 +45,9 @@ class Finding:
 
     @property
     def subject(self) -> str:
-        return subject_of(self.results[0]) if self.operator else "every call"
+        if self.operator:
+            return subject_of(self.results[0])
+        return "generated code" if self.cost is Cost.GENERATED_CODE else "every call"
 
     @property
     def typical_gain(self) -> float:
@@ -86,7 +89,12 @@ def subject_of(result: Result) -> str:
 
 def find(results: Sequence[Result], threshold: float) -> list[Finding]:
     results = [result for result in results if result.stands_alone]
-    findings = [one for verdict in (Verdict.WORSE, Verdict.BETTER) if (one := _dispatch(results, verdict, threshold))]
+    findings = [
+        one
+        for verdict in (Verdict.WORSE, Verdict.BETTER)
+        for one in (_dispatch(results, verdict, threshold), _generated_code(results, verdict, threshold))
+        if one
+    ]
     explained = {result for finding in findings for result in finding.results}
     by_operator: dict[str, list[Result]] = defaultdict(list)
     groups: dict[tuple[object, ...], list[Result]] = defaultdict(list)
@@ -151,6 +159,19 @@ def _dispatch(results: Sequence[Result], verdict: Verdict, threshold: float) -> 
             explained += agreeing
     ordered = tuple(sorted(explained, key=lambda result: (-size_of_change(result), result.case)))
     return Finding(verdict, None, Cost.DISPATCH, ordered) if ordered else None
+
+
+def _generated_code(results: Sequence[Result], verdict: Verdict, threshold: float) -> Finding | None:
+    """The peaks that would be the same but for such code. Each process pays for it once, however many use it."""
+
+    def is_all_code(one: Result) -> bool:
+        least = max(one.metric.meter.floor(Rules.memory_floor), (one.base or 0) * threshold)
+        code = one.generated_code or 0
+        return abs(gain(one) - code) < min(least, abs(code))
+
+    explained = [one for one in results if one.verdict is verdict and not one.accepted and is_all_code(one)]
+    ordered = tuple(sorted(explained, key=lambda result: (-abs(gain(result)), result.case)))
+    return Finding(verdict, None, Cost.GENERATED_CODE, ordered) if ordered else None
 
 
 def model_changes(results: Sequence[Result]) -> list[ModelChange]:

@@ -111,7 +111,9 @@ class Pair:
             failures = base.failure, head.failure
             for reader in in_turn:
                 reader.read_warm()
-            readings = {metric: of_readings(metric, base, head) for metric in metrics if not metric.meter.takes_turns}
+            readings = {
+                metric: self._of_reading(metric, base, head) for metric in metrics if not metric.meter.takes_turns
+            }
             if with_outputs and not (change or any(failures)):
                 change = outputs.examine_wide(base, head)
                 change = origin.traced(change, base, head) if case.graph_operators else change
@@ -126,6 +128,17 @@ class Pair:
         if any(failures):
             observations[0] = Observation(failures[0] or first.base, failures[1] or first.head)
         return observations
+
+    def _of_reading(self, metric: Metric, base: PassReader, head: PassReader) -> Observation:
+        """Where a peak is read in a process of its own, that has ended and cannot say what it generated."""
+        seen = of_readings(metric, base, head)
+        if isinstance(seen.base, NoResult) or isinstance(seen.head, NoResult) or not metric.meter.counts_generated_code:
+            return seen
+        can_ask = self.base.conditions.can_fork and self.head.conditions.can_fork
+        if not (can_ask and abs(seen.head - seen.base) > metric.meter.floor(0)):
+            return seen
+        before, after = (side.ask_aside(messages.ReadGeneratedCode()) or 0 for side in (base, head))
+        return replace(seen, generated_code=after - before)
 
     def _of_turns(
         self, base: list[float], head: list[float], base_failure: NoResult | None, head_failure: NoResult | None

@@ -108,6 +108,7 @@ class Observation:
     cost: float = 0.0  # the seconds that the pair took, where the case is one whole run
     calls: tuple[tuple[Calls, Calls], ...] = ()  # the base's and the head's, in each fork that was timed
     long_runs: LongRuns | None = None
+    generated_code: int = 0  # the bytes of it that the head holds beyond the base's, where their peaks differ
 
     @property
     def how_outputs_changed(self) -> str | None:

@@ -1,6 +1,7 @@
 """Reads the counter of MXNet's allocator, and bounds what a measuring process may take."""
 
 import contextlib
+import re
 import resource
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +13,7 @@ from opperf_lib.measure import profiler
 from opperf_lib.system import host
 
 _PROBE_BYTES = 4
+_GENERATED = re.compile(r"^\S+ rwxp \S+ \S+ 0 +\n(?:.*\n)*?Rss: +(\d+) kB", re.MULTILINE)
 
 
 def peak_bytes(action: Callable[[], object], context: Any) -> int:
@@ -23,6 +25,11 @@ def peak_bytes(action: Callable[[], object], context: Any) -> int:
     level = _level(context, probe)
     row = profiler.profile(action).get(_counter(context))
     return max(0, round(row.most * 1000 - level)) if row else 0
+
+
+def generated_code() -> int:
+    """Such code lies in memory that belongs to no file, and may be both written and run."""
+    return sum(map(int, _GENERATED.findall(Path("/proc/self/smaps").read_text(errors="replace")))) * 1024
 
 
 def holds_nothing(context: Any) -> bool:

@@ -106,6 +106,8 @@ class Responder:
             case together.TimeMean(seconds):
                 times = timing.time_calls(self.timed, seconds=seconds, log=self.log)
                 return idle_cost.out_of_block(self.timed, statistics.fmean(times)), len(times)
+            case messages.ReadGeneratedCode():
+                return memory.generated_code()
             case messages.CopyCode():
                 code_pages.copy_those_in_use()
                 return None

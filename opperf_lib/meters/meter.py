@@ -108,6 +108,7 @@ class Meter:
     follows: str | None = None  # the metric of one call that this one mostly repeats; `long_run` turns these on and off
     is_easily_disturbed = False  # by other processes, even where their time is taken off
     follows_threads = True  # otherwise a CPU's reading is always taken on one thread, which is quicker
+    counts_generated_code = False  # the kernels that oneDNN makes as it runs are among its bytes
     higher_is_worse = True
     is_read_by_the_case = False  # then only a user's own code gives it, and each case's number is a subject apart
     explained_by: tuple[Clue, ...] = ()

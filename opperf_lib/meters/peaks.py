@@ -28,6 +28,7 @@ class TotalPeak(Meter):
     """The growth of the process's resident memory, whoever allocated it, with that of any processes that it starts."""
 
     explained_by: tuple[Clue, ...] = (Clue.BLOCKS_AT_PEAK, Clue.PRIMITIVES, Clue.FUNCTIONS_THAT_TOUCH_MEMORY)
+    counts_generated_code = True
 
     def read(self, subject: Subject, call: Action) -> float:
         peak = ResidentPeak(subject)

@@ -83,6 +83,11 @@ class Read(Request[dict[Metric, float | NoResult]]):
 
 
 @dataclass(frozen=True)
+class ReadGeneratedCode(Request[int]):
+    """The bytes of machine code that the process has made for itself, as oneDNN does for its kernels."""
+
+
+@dataclass(frozen=True)
 class CopyCode(Request[None]):
     """Moves the code that has run so far to pages of the process's own."""
 

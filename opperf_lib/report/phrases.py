@@ -125,6 +125,9 @@ def output_change(result: Result) -> str:
 def title(finding: Finding) -> str:
     if finding.operator is None:
         direction = "more" if finding.verdict is Verdict.WORSE else "less"
+        if finding.cost is Cost.GENERATED_CODE:
+            size = amount(max(abs(one.generated_code or 0) for one in finding.results), finding.results[0].metric)
+            return f"oneDNN's generated code takes up to {size} {direction}, once in a process"
         return f"Every call costs about {amount(abs(finding.typical_gain), Metric.TIME_FORWARD)} {direction}"
     worst = finding.results[0]
     if total := finding.total:
@@ -157,6 +160,8 @@ def where_to_look(finding: Finding) -> str:
             f"{operators} moved by the same few microseconds: "
             "look at dispatch (the Python front end, the C API, the engine), not at kernels."
         )
+    elif finding.cost is Cost.GENERATED_CODE:
+        sentences = ["Each case shows it, since each has a process of its own. In yours, calls share their kernels."]
     elif finding.cost is Cost.PER_CALL:
         sentences.append("The difference is per call, whatever the size: look at set-up, not at the kernel's loop.")
     elif finding.cost is Cost.WITH_DATA:

@@ -55,3 +55,11 @@ def test_a_failure_that_an_earlier_case_causes_is_not_blamed_on_the_next(report,
     found = report("compare", "1.9.1", copy, *options, expect=(0,))
     assert not any(one["intermittent"] for one in found["results"])
     assert (copy / "mxnet" / "infected").exists()  # so they did share a process
+
+
+def test_onednns_generated_code_is_told_from_the_rest_of_a_peak(report, one_peak):
+    """Its matrix product for AVX2 is the large one."""
+    options = ("--op", "FullyConnected/to512_32x512", "--metric", "peakmem_total_forward")
+    found = report("compare", "1.6.0", "1.7.0", *options, "--env", "DNNL_MAX_CPU_ISA=AVX2", expect=(1,))
+    assert [one["cost"] for one in found["findings"]] == ["generated_code"]
+    assert 1e6 < found["results"][0]["generated_code"] < 2.5e6

@@ -78,3 +78,11 @@ def test_a_meter_of_which_more_is_better_turns_verdicts_and_bounds_round(monkeyp
     halved = evidence.result()
     assert (halved.verdict, halved.ratio) == ("worse", 0.5)
     assert [Acceptance("relu", bound, "why").covers(halved) for bound in (1.5, 2.5)] == [False, True]
+
+
+def test_peaks_that_grow_only_by_generated_code_are_one_finding_and_one_that_grows_more_stands_apart():
+    def peak(case, gain):
+        return result(case, (4e5 + gain) / 4e5, 4e5, Metric.PEAKMEM_TOTAL_FORWARD, generated_code=1_900_000)
+
+    found = find([peak("dot/1", 1.95e6), peak("FullyConnected/1", 1.9e6), peak("RNN/1", 6e6)], 0.05)
+    assert [(one.subject, len(one.results)) for one in found] == [("RNN", 1), ("generated code", 2)]
