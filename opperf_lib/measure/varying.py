@@ -36,6 +36,7 @@ class Feed:
         """Points `call` at a new array, since a build may tell inputs apart by identity as well as by value."""
         if self._workload.data:
             self.call = self._workload.call  # frees the last one first
+            mx.nd.waitall()  # which the engine does in its own time
             fresh = mx.nd.empty(self._array.shape, self._array.context, self._array.dtype)
             fresh._sync_copyfrom(self._next_values())
             self.call = _with_argument(self.call, self._array, inputs.of_same_class(fresh, self._array))

@@ -1,4 +1,5 @@
 import gc
+import itertools
 import math
 import random
 from types import SimpleNamespace
@@ -192,3 +193,22 @@ def test_garbage_that_waits_for_the_collector_hides_no_leak_in_chunks():
         assert leak._lasting_growth(run, heap) == 8000
     finally:
         gc.enable()
+
+
+def test_a_long_run_that_is_left_unsure_within_the_typical_calls_interval_only_follows_it():
+    leader = result(ratio=4.0, interval_95=(3.0, 5.4))
+    evidence = LongEvidence(catalog.CASES[RELU], Metric.SUSTAINED_FORWARD, Rules(), 160, leader=leader)
+    ratios = itertools.cycle([4.1, 6.5, 5.3, 4.4, 6.0])
+    while evidence.wants_pairs:
+        ratio = next(ratios)
+        runs = LongRuns(course(), course(), math.log(4))
+        evidence.add([Observation(1e-3, 1e-3 * ratio, Estimate(math.log(ratio)), long_runs=runs)])
+    assert (evidence.result().verdict, evidence.result().follows) == ("worse", "time_forward")
+
+
+@pytest.mark.parametrize(("gain", "verdict"), [(4.2e6, "same"), (20e6, "worse")])
+def test_a_long_runs_peak_may_differ_by_an_array_that_malloc_has_placed_anew(gain, verdict):
+    evidence = LongEvidence(catalog.CASES[RELU], Metric.PEAKMEM_SUSTAINED, Rules(), 160)
+    while evidence.wants_pairs:
+        evidence.add([Observation(8.4e6, 8.4e6 + gain)])
+    assert evidence.result().verdict == verdict

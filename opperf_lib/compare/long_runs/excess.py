@@ -25,6 +25,8 @@ _PLAIN = 3  # thresholds; an excess so large in every pair is shown, however muc
 _DISTURBED = 0.005  # of the calls; half of those that make a tail
 _BEYOND_DISTURBANCE = 4  # times; no neighbour lengthens a tail so much
 _ECHOES = 3  # a long run holds a result, and its copy, where one call held the result alone
+# For each element of a case. Now and then malloc splits a freed array's place, and the next array needs another.
+_BYTES_OF_SPLIT_ARRAYS = 8
 _CHANGES = {True: Verdict.WORSE, False: Verdict.BETTER}
 
 
@@ -35,6 +37,12 @@ class LongEvidence(Evidence):
     leader: Result | None = None  # the verdict on the metric of one call, if the report has one
     is_follow_up: bool = False
     follows: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.metric.leader and self.metric.meter.repeats_exactly:
+            floor = self.rules.memory_floor + self.case.elements * _BYTES_OF_SPLIT_ARRAYS
+            self.rules = replace(self.rules, memory_floor=floor)
 
     def add(self, observations: Iterable[Observation]) -> None:
         every = [*self.observations, *(self._without_luck(seen) for seen in observations)]
@@ -73,11 +81,18 @@ class LongEvidence(Evidence):
 
     @property
     def _led(self) -> float:
-        """The log ratio that the typical call accounts for. One that raises no alarm must not excuse a large change."""
+        """The log ratio that the typical call accounts for. A slowdown that raises no alarm excuses little."""
         if not (self.leader and self.leader.ratio):
             return 0.0
-        led, limit = math.log(self.leader.ratio), math.log1p(self.rules.threshold)
-        return led if self.leader.verdict in _CHANGES.values() else _within(led, -limit, limit)
+        led = math.log(self.leader.ratio)
+        return led if self.leader.verdict is Verdict.WORSE else min(led, math.log1p(self.rules.threshold))
+
+    def _may_only_follow(self, total: float) -> bool:
+        """Whether a long run that is left unsure lies within what the typical call may have changed by."""
+        ends = self.leader.size_interval if self.leader and self.leader.verdict is not Verdict.SAME else None
+        return bool(ends) and abs(total - _within(total, 0, *map(math.log, ends or ()))) < math.log1p(
+            self.rules.threshold
+        )
 
     def _without_luck(self, seen: Observation) -> Observation:
         """What a fork's typical calls show beyond the verdict on them is its luck, and its long run has that too."""
@@ -109,7 +124,8 @@ class LongEvidence(Evidence):
         rules = replace(self.rules, pairs_unless_large=budget)
         sharing = round(self.timings * (1 - LONG_RUNS_SHARE) / LONG_RUNS_SHARE)
         own = verdicts.judge_time([Estimate(one) for one in excesses], rules, sharing, len(totals) - 1)
-        if own.verdict is Verdict.SAME:
+        is_in_doubt = own.verdict is Verdict.UNSURE and self._may_only_follow(statistics.median(totals))
+        if own.verdict is Verdict.SAME or is_in_doubt:
             own = replace(own, verdict=self._verdict_of_a_follower(statistics.median(totals), limit))
             self.follows = own.verdict is not Verdict.SAME
         self.judgement = replace(own, interval=own.interval if own.interval and not self._led else size)
@@ -141,8 +157,8 @@ class LongEvidence(Evidence):
     def _how(self) -> str | None:
         """That of the pair in the middle."""
         pairs = [(seen.estimate.log_ratio, seen.long_runs) for seen in self.observations[1:] if seen.estimate]
-        _, runs = sorted(pairs, key=lambda pair: pair[0])[len(pairs) // 2] if pairs else (0, None)
-        if runs is None:
+        total, runs = sorted(pairs, key=lambda pair: pair[0])[len(pairs) // 2] if pairs else (0, None)
+        if runs is None or abs(total - _within(total, 0, runs.typical)) < math.log1p(self.rules.threshold) / 2:
             return None
         if self.judgement.verdict is Verdict.WORSE:
             return patterns.how(runs.base, runs.head, runs.typical)
