@@ -103,7 +103,8 @@ def twelve_faults(scratch: Path) -> Iterator[str]:
                 before, after = plain[name]
                 apart.append(abs(one["head"] / after - 1))
                 size = f", {one['head'] * 1e6:.0f} against {after * 1e6:.0f} µs, {one['ratio']:.2f}× against {after / before:.2f}×"
-            own = (each for each in results if each["operator"] == name and not each["follows"])
+            # The planter's own microseconds can make the typical call worse, which is not the fault.
+            own = (each for each in results if each["operator"] == name and each["metric"] != "time_forward")
             alarms = [each["metric"] for each in own if each["verdict"] in ("worse", "broken")]
             caught[what] += bool(alarms)
             told.append(f"{what} ({name}, {faults[name][1]}): {' '.join(alarms) or 'MISSED'}{size} {one['how'] or ''}")
