@@ -23,10 +23,13 @@ from opperf_lib import catalog
 from opperf_lib.catalog.code import OUR_MODULE
 from opperf_lib.measure import inputs, kinds, metering, outputs, placement, registry, steady, timing
 from opperf_lib.measure.gaps import Unsupported, gap_of
+from opperf_lib.measure.shared_runs import SharedRuns
 from opperf_lib.measure.workload import Pass, Workload
 from opperf_lib.records import METERED_METRICS, REASON_MARK, Conditions, Metric, NoResult, Status
 
 _WORKSPACE = json.loads(os.environ.get("OPPERF_WORKSPACE_AXES", "{}"))
+_SECONDS_OF_A_LONG_RUN = 0.25  # it gives only a chart's point; the verdict has runs of its own
+_LONG_RUNS = SharedRuns()
 
 USER = catalog.Category(
     catalog.USER_CATEGORY,
@@ -72,6 +75,7 @@ class OperatorBenchmark(abc.ABC):
         chosen = next(one for one in self.category.cases if one.label == case)
         conditions = Conditions(device, dtype)
         self.conditions = replace(conditions, dtype=chosen.dtype or dtype)
+        self.label = case
         self.has_backward, self.is_whole_run = chosen.backward, bool(chosen.whole_run)
         placement.settle(conditions)
         with self.explained(skip=NotImplementedError):
@@ -91,10 +95,9 @@ class OperatorBenchmark(abc.ABC):
 
     def read(self, metric: Metric) -> float:
         with self.explained(skip=SkipNotImplemented), self.workload.mode():
-            subject = metering.BoundCase(
-                self.workload, self.has_backward, self.conditions.device, dtype=self.conditions.dtype
-            )
-            value = metering.read(subject, [metric])[metric]
+            device, dtype = self.conditions.device, self.conditions.dtype
+            subject = metering.BoundCase(self.workload, self.has_backward, device, {}, dtype, _SECONDS_OF_A_LONG_RUN)
+            value = _LONG_RUNS.read(subject, self.label, metric)
             if isinstance(value, NoResult):
                 raise Unsupported(value.reason, code=value.code)
             return value

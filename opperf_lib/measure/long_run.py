@@ -22,7 +22,7 @@ from opperf_lib.protocol.calls import Course, Stretch
 from opperf_lib.system import own_time
 from opperf_lib.system.own_time import Sample
 
-_SECONDS_ALONE = 0.5  # of a run that has no other side to take turns with
+SECONDS_ALONE = 0.5  # of a run that has no other side to take turns with
 _STRETCHES = 20
 _IDLE_SECONDS = 0.03
 _MOST_GROWTH = 500_000_000  # bytes
@@ -134,13 +134,13 @@ class Run:
             gc.callbacks.remove(self._watch_collector)
             gc.enable()
 
-    def run_alone(self) -> None:
-        calls = max(1, min(CALLS, int(_SECONDS_ALONE / self.call_seconds)) // _STRETCHES)
+    def run_alone(self, seconds: float) -> None:
+        calls = max(1, min(CALLS, int(seconds / self.call_seconds)) // _STRETCHES)
         elapsed = 0.0
         while self._timed < CALLS:
             stretch = self.run_on(calls)
             elapsed += stretch.elapsed
-            if is_over(self._timed, elapsed, 0 if stretch.is_too_large else _SECONDS_ALONE):
+            if is_over(self._timed, elapsed, 0 if stretch.is_too_large else seconds):
                 break
         self._close()
 

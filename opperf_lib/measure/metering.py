@@ -9,7 +9,7 @@ import mxnet as mx
 
 from opperf_lib.measure import inputs, memory, registry
 from opperf_lib.measure.gaps import gap_of
-from opperf_lib.measure.long_run import Run
+from opperf_lib.measure.long_run import SECONDS_ALONE, Run
 from opperf_lib.measure.workload import Pass, Workload
 from opperf_lib.meters.meter import Action, LongRun, Unreadable
 from opperf_lib.records import Conditions, Metric, NoResult, Reason, Status
@@ -26,6 +26,7 @@ class BoundCase:
     device: str
     runs: dict[bool, Run] = field(default_factory=dict)  # the long runs that have been begun, by whether backward
     dtype: str = Conditions.dtype
+    seconds_of_a_run: float = SECONDS_ALONE
 
     @property
     def conditions(self) -> Conditions:
@@ -45,7 +46,7 @@ class BoundCase:
 
     def long_run(self, *, backward: bool = False) -> Run:
         if backward not in self.runs:
-            self.begin_long_run(backward=backward).run_alone()
+            self.begin_long_run(backward=backward).run_alone(self.seconds_of_a_run)
         return self.runs[backward]
 
     def long_runs(self) -> list[LongRun]:

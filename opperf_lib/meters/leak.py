@@ -59,7 +59,8 @@ def _lasting_growth(run: LongRun, heap: "Heap") -> float:
     if growth <= _NEGLIGIBLE and objects < 0.5:
         return growth
     made, start = len(run.seconds), time.perf_counter()
-    calls = made  # a window so long holds any chunk that the run has met
+    # A window as long as the run holds any chunk that it has met. More objects alone are mostly garbage that waits.
+    calls = made if growth > _NEGLIGIBLE else min(made // 4, _CALLS_FOR_POOLS)
     while True:
         calls = max(min(calls, _MOST_CALLS, int(_MOST_BYTES_OF_A_WINDOW / max(growth, 1))), _LEAST_CALLS)
         objects = _live_objects()
