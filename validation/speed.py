@@ -1,4 +1,4 @@
-"""How long a comparison takes: beside the first release of opperf, and for a pull request."""
+"""How long a comparison takes: beside an earlier release of opperf, and for a pull request."""
 
 import io
 import json
@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tarfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,49 +17,43 @@ from validation.commands import call, workspace
 from validation.stand_ins.planting import planted_copy
 from validation.stand_ins.repository import MxnetShaped
 
-_FIRST_RELEASE = "f86bd0f"
-_ITS_METRICS = ("--metric", "time_*", "--metric", "peakmem_forward", "--metric", "peakmem_backward")
+_EARLIER_RELEASE = "286a249"
 
 
 def core_suite(scratch: Path) -> Iterator[str]:
-    return _beside_the_first_release(scratch, "core", runs=3)
+    return _beside_the_earlier_release(scratch, "--no-long-run", "--suite", "core", runs=3)
 
 
-def full_suite(scratch: Path) -> Iterator[str]:
-    return _beside_the_first_release(scratch, "full", runs=1)
+def coarse(scratch: Path) -> Iterator[str]:
+    question = ("--suite", "full", "--metric", "time_forward", "--threshold", "50%")
+    return _beside_the_earlier_release(scratch, *question, runs=1)
 
 
-def _beside_the_first_release(scratch: Path, suite: str, runs: int) -> Iterator[str]:
-    """1.9.1 against a copy, on that release's cases and metrics. RUNS=5 sets how often each has its turn."""
+def one_case(scratch: Path) -> Iterator[str]:
+    return _beside_the_earlier_release(scratch, "--op", "relu/1024x1024", "--metric", "time_forward", runs=5)
+
+
+def _beside_the_earlier_release(scratch: Path, *question: str, runs: int) -> Iterator[str]:
+    """1.9.1 against a copy. That release has no long runs to leave out. RUNS=5 sets how often each has its turn."""
     old, copy = scratch / "old", planted_copy(scratch / "copy", {})
     with tarfile.open(
-        fileobj=io.BytesIO(git("-C", Path(__file__).parents[1], "archive", _FIRST_RELEASE, "opperf_lib"))
+        fileobj=io.BytesIO(git("-C", Path(__file__).parents[1], "archive", _EARLIER_RELEASE, "opperf_lib"))
     ) as archive:
         archive.extractall(old, filter="data")
 
-    def timed(*arguments: object, cwd: Path) -> tuple[float, str]:
-        command, start = (
-            [sys.executable, "-m", "opperf_lib", *map(str, arguments), "--format", "json"],
-            time.monotonic(),
-        )
+    def timed(*options: str, cwd: Path) -> tuple[float, Counter[str]]:
+        command = [sys.executable, "-m", "opperf_lib", "compare", "1.9.1", str(copy), *options, "--format", "json"]
+        start = time.monotonic()
         printed = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False).stdout
-        return time.monotonic() - start, printed
+        return time.monotonic() - start, Counter(one["verdict"] for one in json.loads(printed)["results"])
 
-    labels = [case["label"] for case in json.loads(timed("list", "--suite", suite, cwd=old)[1])["cases"]]
-    options = [word for label in labels for word in ("--op", label)]
-    timed("compare", "1.9.1", copy, "--op", "tanh/1", cwd=old)  # compiles its bytecode
+    timed("--op", "tanh/1", "--metric", "peakmem_forward", cwd=old)  # compiles its bytecode
     ratios = []
     for _ in range(int(os.environ.get("RUNS", runs))):
-        before, _ = timed("compare", "1.9.1", copy, "--suite", suite, cwd=old)
-        now, printed = timed("compare", "1.9.1", copy, *options, *_ITS_METRICS, cwd=scratch)
-        results = json.loads(printed)["results"]
-        odd = [
-            (one["case"], one["metric"], one["verdict"], one["ratio"])
-            for one in results
-            if one["verdict"] not in ("same", "skipped")
-        ]
+        before, then = timed(*(word for word in question if word != "--no-long-run"), cwd=old)
+        now, verdicts = timed(*question, cwd=scratch)
         ratios.append(now / before)
-        yield f"{len(results)} results in {now:.1f} s, against {before:.1f} s: {ratios[-1]:.2f} {odd}"
+        yield f"{dict(verdicts)} in {now:.1f} s, against {dict(then)} in {before:.1f} s: {ratios[-1]:.2f}"
     yield f"median {statistics.median(ratios):.2f}"
 
 
