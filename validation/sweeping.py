@@ -212,11 +212,11 @@ def _value(expression: str, shape: tuple[int, ...]) -> Any:
 
 
 def against_a_copy(scratch: Path) -> Iterator[str]:
-    """A minute on twenty random operators. Every other run has a busy loop on each core."""
+    """A minute on twenty random operators. The second ten runs have a busy loop on each core."""
     copies = {release: planted_copy(scratch / release, {}, release) for release in ("1.9.1", "2.0.0b1")}
     names = sorted(catalog.OPERATORS)
     for run in _runs(20):
-        release, is_loaded = list(copies)[run // 2 % 2], bool(run % 2)
+        release, is_loaded = list(copies)[run % 2], run >= 10
         spinner = [sys.executable, "-c", "while True: bytearray(50_000_000)"]
         loads = [subprocess.Popen(spinner) for _ in os.sched_getaffinity(0) if is_loaded]
         try:

@@ -5,24 +5,24 @@ from collections.abc import Collection, Sequence
 
 from opperf_lib.compare.accept import Acceptance, with_acceptance
 from opperf_lib.compare.comparison import Result
+from opperf_lib.compare.findings import size_of_change
 from opperf_lib.compare.trial import OnAlarm
 from opperf_lib.report import phrases
 from opperf_lib.report.terminal import plain
 
-_MOST_LINES = 8  # of one comparison; its report has the rest
+_USUAL_LINES = 5  # of one comparison; its report has the rest
 
 log = logging.getLogger(__name__)
 
 
 def announcer(acceptances: Sequence[Acceptance], labels: Collection[str] = (), revision: str = "") -> OnAlarm:
-    """It tells of each operator and metric once, and of nothing that is accepted."""
-    told: set[tuple[str, str]] = set()
+    """It tells of the first few that are not accepted, and after those of each that is the largest so far."""
+    sizes: list[float] = []
 
     def announce(result: Result) -> None:
-        if (result.operator, result.metric) in told or len(told) == _MOST_LINES:
-            return
-        if with_acceptance(result, acceptances, labels).is_alarm:
-            told.add((result.operator, result.metric))
+        is_news = len(sizes) < _USUAL_LINES or size_of_change(result) > max(sizes)
+        if is_news and with_acceptance(result, acceptances, labels).is_alarm:
+            sizes.append(size_of_change(result))
             where = f" in {revision}" if revision else ""
             log.info("%s", plain(f"Confirmed{where}: {result.case}, {result.words}: {phrases.change(result)}"))
 

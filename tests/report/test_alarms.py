@@ -9,9 +9,10 @@ from tests.examples import result
 pytestmark = pytest.mark.no_mxnet
 
 
-def test_a_regression_is_announced_once_for_its_operator_unless_it_is_accepted(caplog):
+def test_the_first_few_regressions_are_announced_then_only_a_larger_one_and_never_an_accepted_one(caplog):
     announce = alarms.announcer([Acceptance("tanh", 9, "agreed")], revision="1.7.0")
     with caplog.at_level(logging.INFO, "opperf_lib"):
-        for case in ("tanh/1", "relu/1024x1024", "relu/1"):
-            announce(result(case, ratio=3.0))
-    assert caplog.messages == ["Confirmed in 1.7.0: relu/1024x1024, forward time: 3.00× slower"]
+        for case, ratio in [("tanh/1", 3), *((f"op/{number}", 1.2) for number in range(20)), ("relu/1", 6)]:
+            announce(result(case, ratio))
+    assert [line.split()[3] for line in caplog.messages[:-1]] == [f"op/{number}," for number in range(5)]
+    assert caplog.messages[-1] == "Confirmed in 1.7.0: relu/1, forward time: 6.00× slower"
