@@ -57,10 +57,13 @@ def _still_open(regressions: Sequence[OpenRegression]) -> Section:
 
 def _headlines(comparisons: Sequence[Comparison]) -> list[str]:
     """The comparison with an older baseline leaves out the changes that are known, and must not seem to deny them."""
-    lines, first_base = [], dict[str, str]()
+    lines, first_base, seen = [], dict[str, str](), set[tuple[str, str, str]]()
     for comparison in comparisons:
         is_baseline = first_base.setdefault(comparison.head.name, comparison.base.name) != comparison.base.name
         base = comparison.sides[0]
         under = "" if base == Conditions(env=()) else f" [{phrases.conditions(base)}]"
-        lines.append(("Known changes aside: " if is_baseline else "") + of_comparison.headline(comparison) + under)
+        ends = comparison.base.name, comparison.head.name, under
+        start = "Known changes aside: " if is_baseline else "In further cases: " if ends in seen else ""
+        lines.append(start + of_comparison.headline(comparison) + under)
+        seen.add(ends)
     return lines

@@ -162,8 +162,11 @@ def _to_retire(workspace: Workspace, joining: int) -> tuple[str, ...]:
         if one.verdicts.environment == workspace.environment and (one.is_regression or one.is_broken or one.is_wrong)
     ]
     newest = workspace.history[-1].hash
-    standing = {one.series.case for one in entries if one.state is not State.FIXED or one.fixed_by == newest}
-    still_open = {one.series.case for one in entries if one.state is State.OPEN}
+    of_this_run = set(labels) - {case.label for case in workspace.found_cases}  # they have no entries yet
+    standing = of_this_run | {
+        one.series.case for one in entries if one.state is not State.FIXED or one.fixed_by == newest
+    }
+    still_open = of_this_run | {one.series.case for one in entries if one.state is State.OPEN}
     kept = sorted((label for label in labels if label in standing), key=lambda label: label in still_open)
     kept = kept[max(0, len(kept) + joining - MOST_FOLLOWED) :]
     return tuple(label for label in labels if label not in kept)

@@ -98,3 +98,12 @@ def test_the_oldest_find_makes_room(stage, check, monkeypatch):
     check()
     stage.plant("3", {FIRST: 5.0, SECOND: 4.0, THIRD: 3.0})
     assert (check().exit_code, followed(stage)) == (1, [SECOND, THIRD])
+
+
+def test_a_run_that_sweeps_several_revisions_keeps_the_finds_of_each(stage, check):
+    stage.plant("1")
+    stage.plant("2", {FIRST: 5.0})
+    stage.plant("3", {FIRST: 5.0, SECOND: 4.0})
+    outcome = check()
+    assert set(followed(stage)) == {problem.case for problem in outcome.report.problems} == {FIRST, SECOND}
+    assert "In further cases: 3 is worse than 2" in outcome.text
