@@ -97,6 +97,7 @@ BROADCAST = Category("broadcast", "Functions of two inputs whose shapes are broa
     _broadcast("broadcast_add"),
     core(case("broadcast_add", {"lhs": SMALL_MATRIX, "rhs": (256, 1)}, "column")),
     case("broadcast_add", {"lhs": (512, 512), "rhs": (1, 1)}, "scalar"),
+    case("broadcast_add", {"lhs": (1, 128), "rhs": (512, 128)}, "row_first"),
     case("broadcast_add", {"lhs": (512, 1), "rhs": (1, 512)}, "outer"),
     case("broadcast_add", {"lhs": (8, 32, 28, 28), "rhs": (1, 32, 1, 1)}, "channel"),
     _broadcast("broadcast_sub"),

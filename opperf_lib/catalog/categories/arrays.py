@@ -99,6 +99,7 @@ JOIN_SPLIT = Category("join_split", "Joining arrays and splitting them.", [
     case("concat", several(3, (512, 512)), "axis0", dim=0),
     in_both_layouts(case("concat", several(4, FEATURES), "channels", dim=1), *several(4, FEATURES)),
     in_both_layouts(case("concat", several(2, ONE_IMAGE), "channels", dim=1), "args0", "args1"),
+    case("concat", several(3, (1, 64, 384, 2)), "narrow", dim=1),
     case("concat", several(2, TINY), dim=0),
     large(case("concat", several(2, (2**15, 2**16)), "axis0", dim=0)),
     case("stack", several(3, (512, 512)), "axis0", axis=0),

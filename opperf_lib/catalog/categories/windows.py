@@ -82,6 +82,7 @@ DECONVOLUTION = Category("deconvolution", "Transposed convolution.", [
     _deconvolution("3x3", FEATURES, 32, (3, 3)),
     _deconvolution("4x4_strided", FEATURES, 16, (4, 4), stride=(2, 2), pad=(1, 1)),
     in_both_layouts(_deconvolution("4x4_strided", (1, 32, 28, 28), 16, (4, 4), stride=(2, 2), pad=(1, 1))),
+    _deconvolution("3x3_of_one_pixel", (8, 1, 1, 1), 1024, (3, 3)),
     _deconvolution("1d", _SIGNALS, 16, (3,)),
     large(_deconvolution("1x1", _HUGE_IMAGES, 1, (1, 1))),
 ])
