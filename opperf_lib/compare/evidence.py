@@ -27,9 +27,9 @@ class Evidence:
     judgement: Judgement = field(default_factory=lambda: Judgement(Verdict.UNSURE, settled=False))
 
     def __post_init__(self) -> None:
-        meter = self.metric.meter
         threshold = verdicts.threshold_for(self.rules.threshold, self.case, self.metric)
-        self.rules = replace(self.rules, threshold=threshold, memory_floor=int(meter.floor(self.rules.memory_floor)))
+        floor = verdicts.floor_for(self.rules.memory_floor, self.case, self.metric)
+        self.rules = replace(self.rules, threshold=threshold, memory_floor=floor)
 
     def resume(self, stored: Result) -> None:
         """Takes up the pairs of an earlier result, and judges them by these rules."""

@@ -26,6 +26,8 @@ _BEYOND_LUCK = 2.0  # the worst that one process's luck does; it does not do so 
 _FINEST = 3.0  # runs against a copy support no lower floor on a pair's noise than this gives
 _COARSE = 0.2  # a threshold that the noise of a single turn seldom reaches
 _COARSE_PRECISION = 0.03  # about the luck of a fork, which more turns would not remove
+# For each element of a case. Now and then malloc splits a freed array's place, and the next array needs another.
+_BYTES_OF_SPLIT_ARRAYS = 8
 _TRIES_OF_A_FAILING_BASE = 4
 _RECURRENCES_TO_STOP = 4  # failures of a head that sometimes runs, after which no more are looked for
 _CHANCE_OF_A_FLAKE = 0.05
@@ -142,6 +144,12 @@ def parse_threshold(text: str) -> float:
 def threshold_for(usual: float, case: Case | None, metric: Metric) -> float:
     """A meter or a case may be too noisy for the usual threshold."""
     return max(usual, metric.meter.least_threshold, case.least_threshold if case else 0)
+
+
+def floor_for(usual: int, case: Case | None, metric: Metric) -> int:
+    """The bytes by which an amount must change as well."""
+    is_of_many_calls = case and metric.leader and metric.meter.repeats_exactly and not case.whole_run
+    return int(metric.meter.floor(usual)) + (case.elements * _BYTES_OF_SPLIT_ARRAYS if case and is_of_many_calls else 0)
 
 
 def ruled_out_by_same(threshold: float) -> float:

@@ -12,7 +12,7 @@ from opperf_lib.archive.timeline import Timeline
 from opperf_lib.catalog.case import operator_of
 from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.intervals import FALSE_ALARM_RATE
-from opperf_lib.compare.verdicts import Verdict, ruled_out_by_same, threshold_for
+from opperf_lib.compare.verdicts import Verdict, floor_for, ruled_out_by_same, threshold_for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,10 +36,10 @@ def rules(timeline: Timeline) -> dict[tuple[Track, Series], Rule]:
     quantile = statistics.NormalDist().inv_cdf
     found = {}
     for track, series in timeline.levels:
-        meter = timeline.meter(series)
+        meter, case = timeline.meter(series), catalog.CASES.get(series.case)
         found[track, series] = Rule(
-            threshold_for(latest[track].threshold, catalog.CASES.get(series.case), series.metric),
-            meter.floor(latest[track].memory_floor) if meter.repeats_exactly else None,
+            threshold_for(latest[track].threshold, case, series.metric),
+            floor_for(latest[track].memory_floor, case, series.metric) if meter.repeats_exactly else None,
             quantile(1 - FALSE_ALARM_RATE / 2 / max(timings[track], 1)) / quantile(0.975),
             meter.higher_is_worse,
         )

@@ -91,7 +91,8 @@ def find(timeline: Timeline) -> list[Fold]:
     ):
         key = problem.track.environment, problem.series
         first = by_series.setdefault(key, problem)
-        if problem.regression and problem.state is first.state is not State.FIXED:
+        is_still_measured = first.kind is not Kind.BROKEN  # else an earlier slowdown would pass for its story
+        if problem.regression and is_still_measured and problem.state is first.state is not State.FIXED:
             by_series[key] = replace(first, regression=problem.regression, steps=problem.steps)
     return _folded(timeline, [replace(one, triage=_triage(timeline, one)) for one in by_series.values()])
 

@@ -4,7 +4,7 @@ import math
 import statistics
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from opperf_lib.catalog.case import ANY, Layout, operator_of
 from opperf_lib.records import Metric
@@ -97,6 +97,9 @@ def changed(seen: Sequence[Seen], change: Change) -> list[Seen]:
 
 def region_of(suspect: Suspect, others: Sequence[Suspect], seen: Sequence[Seen], threshold: float) -> Region:
     """`others` are all the suspects of its pass. Its labels and its ratio are still to be confirmed."""
+    borne_out = sum(one.shows(suspect.change, threshold) for one in suspect.fresh)
+    if len(suspect.fresh) >= fitting.LEAST_DRAWS and borne_out < len(suspect.fresh) / 2:  # its rule was luck
+        suspect = replace(suspect, rule=None, fresh=[])
     rule, known = suspect.rule, fitting.quantities_in([one.values for one in seen if one not in suspect.fresh])
     known += [one for each in seen for one in each.values if one not in known]
     rules = [one.rule for one in others if one.change is suspect.change and one.rule is not None]

@@ -1,5 +1,6 @@
 """Explanations of real changes in MXNet, with the real profilers."""
 
+import os
 import re
 from dataclasses import replace
 
@@ -82,6 +83,12 @@ def test_names_stay_text_and_the_page_needs_no_other_file(pooling):
     report = replace(pooling, explanations=(hostile,))
     assert not re.search(r"<script|src=|https?:", output.render(report, "html"))
     assert "@someone" not in output.render(report, "md")
+
+
+def test_a_short_call_on_one_core_keeps_no_more_than_that_busy():
+    with WorkerPool(release_build("1.9.1"), Conditions(), [(max(os.sched_getaffinity(0)),)]) as pinned:
+        target = Target(catalog.CASES["relu/1"], pinned.conditions, Metric.TIME_FORWARD)
+        assert 0 < pinned.probe(probes.ReadUsage(target, 0.05)).busy_cores <= 1
 
 
 def test_the_peak_is_put_down_to_the_operator_and_its_output(side):

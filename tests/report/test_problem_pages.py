@@ -197,3 +197,25 @@ def test_search_takes_an_operator_as_people_type_it(page, stage):
         page.keyboard.press("Enter")
         expect(page.locator("h1")).to_have_text(found)
     expect(page.locator("#view a")).to_have_text(["Pooling/max2d"])
+
+
+def test_side_by_side_gives_a_long_run_a_row_only_where_it_parts_from_the_typical_call(page, tmp_path, monkeypatch):
+    stage = Planted.at(tmp_path, monkeypatch, long_run=True, baseline_steps=0)
+    stage.set_cases("sin/big", "cos/big")
+    stage.plant("1")
+    stage.plant("2", {"sin/big": 3, "sin/big sustained_forward": 3, "cos/big": 2, "cos/big sustained_forward": 9})
+    stage.track()
+    stage.publish()
+    visit(page, stage.site, "revisions.html#verdict=worse")
+    rows = page.locator("#results tbody td:first-child")
+    expect(rows).to_have_text(["cos/big forward mean", "sin/big forward time", "cos/big forward time"])
+
+
+def test_a_case_that_has_broken_is_not_told_by_an_earlier_slowdown(tmp_path, monkeypatch):
+    stage = Planted.at(tmp_path, monkeypatch, baseline_steps=0)
+    stage.set_cases("sin/big", "cos/big")
+    for version, cost in (("1", 1), ("2", 1.2), ("3", None)):
+        stage.plant(version, {"sin/big": cost})
+    [problem] = stage.track().problems
+    assert (problem.kind, problem.now) == ("broken", None)
+    assert "2" not in [step.since for step in problem.steps]

@@ -130,3 +130,16 @@ def test_a_running_sum_is_rounding_and_a_dropped_part_is_not(dtype, terms):
 
 def test_fitting_leaves_no_variable_that_would_start_a_new_series(nominee):
     assert not {"KMP_DUPLICATE_LIB_OK", "KMP_INIT_AT_FORK"} & os.environ.keys()
+
+
+def test_a_rule_that_fresh_draws_do_not_bear_out_is_not_stated():
+    def look(case):
+        is_slow = is_over_a_short_last_axis(case)
+        return Look(case, Change.WORSE if is_slow else None, 1e-4, 4 if is_slow else 1)
+
+    search = searched(look, steps=200)
+    [suspect] = search.suspects
+    for _ in range(6):
+        search.check(suspect, lambda case, _: Look(case, None, 1e-4, 1))
+    region = regions.region_of(suspect, [suspect], search.seen[FORWARD], 0.25)
+    assert region.rule is None and "no rule describes" in region.where

@@ -25,8 +25,6 @@ _PLAIN = 3  # thresholds; an excess so large in every pair is shown, however muc
 _DISTURBED = 0.005  # of the calls; half of those that make a tail
 _BEYOND_DISTURBANCE = 4  # times; no neighbour lengthens a tail so much
 _ECHOES = 3  # a long run holds a result, and its copy, where one call held the result alone
-# For each element of a case. Now and then malloc splits a freed array's place, and the next array needs another.
-_BYTES_OF_SPLIT_ARRAYS = 8
 _CHANGES = {True: Verdict.WORSE, False: Verdict.BETTER}
 
 
@@ -37,12 +35,6 @@ class LongEvidence(Evidence):
     leader: Result | None = None  # the verdict on the metric of one call, if the report has one
     is_follow_up: bool = False
     follows: bool = False
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.metric.leader and self.metric.meter.repeats_exactly:
-            floor = self.rules.memory_floor + self.case.elements * _BYTES_OF_SPLIT_ARRAYS
-            self.rules = replace(self.rules, memory_floor=floor)
 
     def add(self, observations: Iterable[Observation]) -> None:
         every = [*self.observations, *(self._without_luck(seen) for seen in observations)]

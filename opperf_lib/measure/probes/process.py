@@ -63,8 +63,8 @@ def usage(caller: Caller, seconds: float) -> Usage:
 
 def watched_call(caller: Caller) -> tuple[Span, Usage]:
     """The span is on the clock of MXNet's profiler. Children count, since a benchmark may do its work in one."""
-    queued, of_children, own = _seconds_queued(), _totals(resource.RUSAGE_CHILDREN), _totals(resource.RUSAGE_SELF)
-    below, in_caller = own_time.cpu_of_descendants(), time.thread_time()
+    queued, below = _seconds_queued(), own_time.cpu_of_descendants()  # first, since reading these takes CPU time too
+    of_children, own, in_caller = _totals(resource.RUSAGE_CHILDREN), _totals(resource.RUSAGE_SELF), time.thread_time()
     start, end = profiled_call(caller.run, time.time)
     in_caller = time.thread_time() - in_caller
     own = _totals(resource.RUSAGE_SELF) - own
@@ -72,8 +72,9 @@ def watched_call(caller: Caller) -> tuple[Span, Usage]:
     of_children[0] = max(own_time.cpu_of_descendants() - below, 0)  # those that still run count too
     cpu, system, faults, switches = (own + of_children).tolist()
     wall, queued = max(end - start, 1e-6), _seconds_queued() - queued
+    busy = min(cpu / wall, len(os.sched_getaffinity(0)))  # the CPU's clock runs a little longer than the call
     return (start, end), Usage(
-        wall, cpu, system, queued, faults, switches, float(of_children[0]), in_caller, cpu / wall
+        wall, cpu, system, queued, faults, switches, float(of_children[0]), in_caller, busy_cores
     )
 
 

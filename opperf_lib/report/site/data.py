@@ -81,7 +81,9 @@ def _site(timeline: Timeline, numbers: Numbers) -> dict[str, object]:
         "operators": operators(timeline),
         "aliases": ALIASES,
         "labels": list(dict.fromkeys(series.case for by_series in numbers.values() for series in by_series)),
-        "metrics": {metric.value: {"words": metric.words, "exact": metric.meter.repeats_exactly} for metric in Metric},
+        "metrics": {
+            one.value: {"words": one.words, "exact": one.meter.repeats_exactly, "leader": one.leader} for one in Metric
+        },
         "variants": {one: timeline.variant_name(one) for one in timeline.environments},
         "sideOptions": _options_between_variants(timeline),
         "verdicts": list(_VERDICT_CODES),

@@ -153,10 +153,18 @@
       const floor = row.series.rule?.floor; // bytes count from their floor, or a few that were none would lead
       return Math.abs(Math.log(floor && row.ratio ? (row.values[1] + floor) / (row.values[0] + floor) : row.ratio || 1));
     };
-    const rows = [...head.series].filter(([key]) => base.series.has(key))
+    const every = [...head.series].filter(([key]) => base.series.has(key))
       .map(([key, series]) => ({ series, ...judged(sides.map((side) => side.series.get(key)), stored, direct) }))
       .filter((row) => row.verdict !== NOT_JUDGED || row.values.some((value) => value !== undefined))
       .sort((one, other) => ORDER.indexOf(one.verdict) - ORDER.indexOf(other.verdict) || size(other) - size(one));
+    const byKey = new Map(every.map((row) => [keyOf(row.series), row]));
+    const onlyFollows = (row) => {
+      const leader = byKey.get(keyOf({ ...row.series, metric: site.metrics[row.series.metric].leader }));
+      const isNoLarger = leader && size(row) <= size(leader) + Math.log(1 + 2 * (row.series.rule?.threshold ?? 0));
+      return isNoLarger && leader.verdict === row.verdict && ["worse", "better", "unsure"].includes(row.verdict);
+    };
+    // One slowdown is one row, unless its long run is asked for.
+    const rows = every.filter((row) => row.series.metric === view().get("metric") || !onlyFollows(row));
     const rank = (row) => [...OF_A_MODEL, row.series.metric].indexOf(row.series.metric);
     const models = rows.filter((row) => isModel(row) && (OF_A_MODEL.includes(row.series.metric) || ["broken", "worse"].includes(row.verdict)))
       .sort((one, other) => one.series.case.localeCompare(other.series.case) || rank(one) - rank(other));
