@@ -72,7 +72,7 @@ def watched_call(caller: Caller) -> tuple[Span, Usage]:
     of_children[0] = max(own_time.cpu_of_descendants() - below, 0)  # those that still run count too
     cpu, system, faults, switches = (own + of_children).tolist()
     wall, queued = max(end - start, 1e-6), _seconds_queued() - queued
-    busy = min(cpu / wall, len(os.sched_getaffinity(0)))  # the CPU's clock runs a little longer than the call
+    busy_cores = min(cpu / wall, len(os.sched_getaffinity(0)))  # the CPU's clock runs a little longer than the call
     return (start, end), Usage(
         wall, cpu, system, queued, faults, switches, float(of_children[0]), in_caller, busy_cores
     )
