@@ -92,6 +92,7 @@ NP_ARRAYS = Category("np_arrays", "Functions of mx.np that reshape, index, join 
     twin("np.permute_dims", "transpose/201_64x64x64"),
     call("np.ravel", MATRIX),
     _like("repeat", "axis0_256x256", "axis1_256x256"),
+    call("np.repeat", (2048,), variant="vector", repeats=3, axis=0),
     [call("np.reshape", shape, newshape=(-1,)) for shape in (MATRIX, TINY)],
     call("np.resize", SMALL_MATRIX, backward=False, new_shape=(128, 1024)),
     call("np.roll", SMALL_MATRIX, 16, variant="axis1", axis=1),

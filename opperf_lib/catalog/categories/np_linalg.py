@@ -19,6 +19,7 @@ NP_LINALG = Category("np_linalg", "Products, factorizations and solvers in mx.np
     call("np.inner", SMALL_MATRIX, SMALL_MATRIX),
     call("np.kron", (16, 16), (16, 16)),
     [twin("np.matmul", label) for label in ("dot/256x256", "batch_dot/32x128x128", "batch_dot/512x16x16")],
+    call("np.matmul", (1024, 6, 1), (1024, 1, 2), variant="thin"),
     call("np.outer", (512,), (512,)),
     call("np.tensordot", (32, 32, 32), (32, 32, 32)),
     call("np.tensordot", (32, 32, 32), (32, 32, 32), variant="chosen_axes", axes=((0, 2), (1, 0))),

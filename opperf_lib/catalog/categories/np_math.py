@@ -140,6 +140,7 @@ NP_BINARY = Category("np_binary", "Functions of two arrays in mx.np, element by 
     _broadcast("subtract", "sub", mirrored=True),
     twin("np.true_divide", "broadcast_div/row_512x512"),
     [twin("np.where", label) for label in ("where/1024x1024", "where/1")],
+    call("np.where", Tensor((1, 512, 8), MASK), (8, 512, 1), (8, 1, 1), variant="broadcast", backward=False),
     call("np.where", _CONDITION, SMALL_MATRIX, 0.5, variant="number"),
     call("np.where", _CONDITION, 0.5, SMALL_MATRIX, variant="number_first"),
     call("np.where", _CONDITION, 0.5, 1.5, variant="numbers", backward=False),
