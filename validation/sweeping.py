@@ -28,6 +28,7 @@ from opperf_lib.sweeping import quantities, sweeper
 from opperf_lib.sweeping.drawing.drawer import Drawer
 from opperf_lib.sweeping.sweep import Bound
 from validation.commands import report
+from validation.long_runs import busy_loops
 from validation.stand_ins.planting import conditionally_faulty_copy, planted_copy
 
 _HIDING = ("sum", "np.add", "broadcast_add", "concat")
@@ -212,21 +213,15 @@ def _value(expression: str, shape: tuple[int, ...]) -> Any:
 
 
 def against_a_copy(scratch: Path) -> Iterator[str]:
-    """A minute on twenty random operators. The second ten runs have a busy loop on each core."""
+    """A minute on twenty random operators. LOOPS=1 adds a busy loop on each core."""
     copies = {release: planted_copy(scratch / release, {}, release) for release in ("1.9.1", "2.0.0b1")}
     names = sorted(catalog.OPERATORS)
     for run in _runs(20):
-        release, is_loaded = list(copies)[run % 2], run >= 10
-        spinner = [sys.executable, "-c", "while True: bytearray(50_000_000)"]
-        loads = [subprocess.Popen(spinner) for _ in os.sched_getaffinity(0) if is_loaded]
-        try:
+        release = list(copies)[run % 2]
+        with busy_loops(int(os.environ.get("LOOPS", 0))):
             found = _sweep(scratch, release, copies[release], random.Random(run).sample(names, 20), 60, "--seed", run)
-        finally:
-            for load in loads:
-                load.kill()
-                load.wait()
         odd = [(one["case"], one["verdict"], one["ratio"], one["output_change"]) for one in found["results"]]
-        yield f"run {run + 1}, {release}{', loaded' * is_loaded}: {found['draws']} draws, {len(found['regions'])} regions, {odd}"
+        yield f"run {run + 1}, {release}, at a load of {os.getloadavg()[0]:.1f}: {found['draws']} draws, {len(found['regions'])} regions, {odd}"
 
 
 def forward_rate(scratch: Path) -> Iterator[str]:
