@@ -27,7 +27,7 @@ def at_random_moments(scratch: Path) -> Iterator[str]:
     while moments.total() < _KILLS:
         folder = random.choice(folders)
         command = random.choice([("opperf", "track", "ALL")] * 4 + [("asv", "run", "ALL"), ("asv", "publish")])
-        after = random.choice(("", "Measuring", "Measuring", "pair", "Publishing")) if "track" in command else ""
+        after = random.choice(("", "Measuring", "Measuring", "against", "Publishing")) if "track" in command else ""
         seconds = random.uniform(0, 0.5) if after else random.uniform(0.5, 2.5 if "publish" in command else 9)
         if last_words := kill_and_check(folder, command, seconds, after, OPPERF_CACHE=cache):
             moments[last_words] += 1

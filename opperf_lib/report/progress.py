@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import math
 import time
 from collections.abc import Iterator
 
@@ -12,7 +11,6 @@ from rich.console import Console
 from opperf_lib.runner.plan import Progress
 
 _SECONDS_BETWEEN_LINES = 30
-_LEAST_SECONDS_OF_A_LINE = 5  # a quick step gets none, so that a log stays short
 
 
 class _Notices(logging.Handler):
@@ -66,12 +64,13 @@ def _bar_or_lines(console: Console) -> Iterator[Progress]:
 
 
 def _lines(console: Console) -> Progress:
-    last_step, last_time = "", -math.inf
+    last_activity, last_time = "", 0.0
 
     def report(step: str, done: int, total: int) -> None:
-        nonlocal last_step, last_time
-        if time.monotonic() > last_time + (_SECONDS_BETWEEN_LINES if step == last_step else _LEAST_SECONDS_OF_A_LINE):
-            last_step, last_time = step, time.monotonic()
-            console.out(f"{step}: {done / total:.0%}" if done and total > 1 else step)
+        nonlocal last_activity, last_time
+        activity = step.partition(": ")[0]  # what follows is a detail, which a log can do without
+        if activity != last_activity or time.monotonic() > last_time + _SECONDS_BETWEEN_LINES:
+            console.out(f"{activity}: {done / total:.0%}" if activity == last_activity and total > 1 else activity)
+            last_activity, last_time = activity, time.monotonic()
 
     return report

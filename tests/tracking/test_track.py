@@ -115,7 +115,7 @@ def test_kills_and_a_time_limit_lose_nothing_and_the_next_run_finishes(tmp_path)
     command = ("opperf", "track", "1.9.0..1.9.1", "--metric", "time_forward")
     assert "Time ran out" in call(*command, "--max-time", "0.3s", cwd=folder).stdout
     assert kill_and_check(folder, ("asv", "run", "1.9.0^!"), 0.05, after="Benchmarking")
-    for word in ("Measuring", "Publishing", "pair"):
+    for word in ("Measuring", "Publishing", "against"):
         assert kill_and_check(folder, command, 0.05, after=word)
     call(*command, cwd=folder)
     assert "1 judged" in front_page(folder)
