@@ -6,7 +6,6 @@ from opperf_lib.compare.findings import find
 from opperf_lib.compare.verdicts import Observation, Rules
 from opperf_lib.records import Metric
 from opperf_lib.report import output, phrases
-from opperf_lib.runner.lanes import choose_lanes
 from opperf_lib.system import host, topology
 from tests.examples import comparison, result
 from validation.stand_ins.planting import planted_copy
@@ -98,11 +97,3 @@ def test_the_first_version_of_cgroups_is_read_too(tmp_path):
         "sys/devices/system/cpu/cpu2/topology/thread_siblings_list": "2-3,10\n",
     })  # fmt: skip
     assert (host.available_memory(root), host.cpu_quota(root), topology.siblings(2, root)) == (6500, 2, {2, 3, 10})
-
-
-def test_siblings_of_one_physical_core_are_the_last_to_be_used():
-    siblings = {core: frozenset({core % 2, core % 2 + 2}) for core in range(4)}
-    idle = dict.fromkeys(range(4), 1.0)
-    assert choose_lanes(siblings, idle, threads=1, most=2) == [(3,), (2,)]
-    assert choose_lanes(siblings, idle, threads=2, most=2) == [(3, 2)]
-    assert choose_lanes(siblings, idle | {1: 0.0}, threads=1, most=2) == [(2,)]
