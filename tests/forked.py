@@ -15,7 +15,7 @@ from validation.commands import in_new_python
 
 _SERVER = multiprocessing.get_context("forkserver")
 # Not asv_adapter: importing it patches asv, and each command must see to that itself.
-_SERVER.set_forkserver_preload([__name__, "pytest", "click", "asv.main", "scipy.special", "opperf_lib.api"])
+_SERVER.set_forkserver_preload([__name__, "pytest", "click", "asv.main", "opperf_lib.api"])
 
 
 def _read_at_start(variables):

@@ -20,7 +20,7 @@ from unittest import mock
 from opperf_lib import api, catalog, storage
 from opperf_lib.builds.releases import release_build
 from opperf_lib.catalog.case import ANY
-from opperf_lib.compare import pairing
+from opperf_lib.compare import alternating, pairing
 from opperf_lib.compare.values import outputs
 from opperf_lib.protocol import messages
 from opperf_lib.records import LONG_RUN_METRICS, Conditions
@@ -180,7 +180,7 @@ def cost(scratch: Path) -> Iterator[str]:
     chosen = [case.label for case in catalog.suite_cases(catalog.Suite.CORE) if not case.graph_operators]
     for _, long_run in itertools.product(_runs(3), (False, True)):
         with (
-            _timed(pairing, "_calls_made") as calls,
+            _timed(alternating, "calls_made") as calls,
             _timed(outputs, "examine_wide") as wide,
             _timed(pairing.Pair, "_run_long") as long_runs,
         ):

@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping
-from importlib import metadata
 from pathlib import Path
 
 from opperf_lib.builds.build import Build
@@ -119,6 +118,8 @@ def _out_of_reach(library: Path, work: Path) -> list[str]:
 
 
 def _search_own_folder(library: Path, work: Path) -> None:
+    from importlib import metadata  # slow to import, and only a new build needs it
+
     [patchelf] = (file.locate() for file in metadata.files("patchelf") or () if file.name == "patchelf")
     places = _output(str(patchelf), "--print-rpath", library).strip().split(":")
     kept = [

@@ -14,6 +14,7 @@ from opperf_lib.records import Metric
 
 # Most of a pair's luck differs from fork to fork, and a fork costs a tenth of what an import does.
 _MOST_FORKS = 6
+_PAIRS_WHILE_CALM = 8
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,12 @@ class Agenda:
                 one.metric.meter.takes_turns and one.looks_unchanged for one in undecided
             )
             # The first pair's outputs and memory want a fork of their own, which a glance at a time cannot afford.
-            is_glance = bool(first.rules.leeway) and not first.observations and len(metrics) == 1
+            is_glance = first.rules.is_coarse and not first.observations and len(metrics) == 1
             is_calm |= is_glance and first.metric.meter.takes_turns
-            is_screened = len(first.observations) >= PAIRS_TO_ALARM and (has_time_for_forks or not is_calm)
+            had = len(first.observations)
+            # Forks of its own cost more than their turns. They average luck, which `same` can usually bear.
+            is_stubborn = had >= _PAIRS_WHILE_CALM or first.rules.fineness > 1 or first.rules.precision is not None
+            is_screened = had >= PAIRS_TO_ALARM and (not is_calm or (has_time_for_forks and is_stubborn))
             return Visit(
                 [one.metric for one in undecided],
                 with_outputs,
@@ -78,7 +82,7 @@ class Agenda:
                 forks=_MOST_FORKS if is_screened and first.metric.meter.takes_turns and not with_outputs else 1,
                 copies_code=is_screened and first.metric.meter.takes_turns,
                 precision=first.rules.precision_of_turns,
-                least_calls=guard.calls_to_see(first.calls, coarse=bool(first.rules.leeway)) * case.raises_alarms,
+                least_calls=guard.calls_to_see(first.calls, coarse=first.rules.is_coarse) * case.raises_alarms,
                 leeway=0 if is_screened else first.rules.leeway,
                 looks_again=bool(first.observations),
             )

@@ -70,8 +70,13 @@ class Evidence:
     def pairs_to_come(self) -> int:
         """A guess, for the time left: what screening has not settled usually takes a few more."""
         had = len(self.observations)
-        least = PAIRS_TO_CLEAR if self.metric.meter.takes_turns else 1
+        least = self.rules.pairs_to_clear if self.metric.meter.takes_turns else 1
         return min(least - had if had < least else PAIRS_TO_CLEAR, self.rules.most_pairs - had) * self.wants_pairs
+
+    @property
+    def is_nearly_cleared(self) -> bool:
+        """Whether `pairs_to_come` will most likely do."""
+        return self.looks_unchanged and len(self.observations) < self.rules.pairs_to_clear
 
     @property
     def is_suspect(self) -> bool:

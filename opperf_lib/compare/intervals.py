@@ -10,6 +10,7 @@ from opperf_lib.compare.turns import LEAST_DEVIATION, Estimate, pooled_scatter
 
 _USUAL_LUCK = 0.03  # what no number of turns removes from one fork; it keeps the weights close
 _TRIM_ONE_IN = 8
+_HALVINGS = 50
 _REACH_OF_ONE_PAIR = 0.08  # within which 95% of the pairs of long runs agree
 
 FALSE_ALARM_RATE = 0.05  # for a whole report
@@ -17,7 +18,7 @@ LONG_RUNS_SHARE = 0.1  # of that rate; the typical calls keep the rest
 PAIRS_TO_CLEAR = 3
 PAIRS_TO_ALARM = 4
 # The 10% by which one case's interval may miss, spent mostly on the looks that clear most cases.
-_CLEARING_ERROR = {3: 0.05, 4: 0.015, 5: 0.005, 6: 0.005}
+_CLEARING_ERRORS = (0.05, 0.015, 0.005, 0.005)
 _LATER_CLEARING_ERROR = 0.025
 
 
@@ -50,7 +51,7 @@ def ratio_interval(
     trusting = sum(share * square for share, square in zip(shares, squares, strict=True))
     sandwich = count * sum(share**2 * square for share, square in zip(shares, squares, strict=True))
     error = max(math.sqrt(max(trusting, sandwich) / (count - 1)), least_deviation / math.sqrt(count))
-    reach = min(_critical_t(count - 1, error_rate) * error, 20.0)
+    reach = min(critical_t(count - 1, error_rate) * error, 20.0)
     return Interval(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))
 
 
@@ -62,10 +63,23 @@ def assumed_interval(estimates: Sequence[Estimate]) -> Interval:
 
 
 @functools.cache
-def _critical_t(degrees_of_freedom: int, error_rate: float) -> float:
-    from scipy.special import stdtrit  # slow to import, and most commands need no interval
+def critical_t(degrees_of_freedom: int, error_rate: float) -> float:
+    """Student's two-sided quantile. Importing SciPy for it would take a tenth of a short comparison."""
+    low, high = 0.0, math.pi / 2
+    for _ in range(_HALVINGS):
+        angle = (low + high) / 2
+        low, high = (angle, high) if _share_within(angle, degrees_of_freedom) < 1 - error_rate else (low, angle)
+    return math.sqrt(degrees_of_freedom) * math.tan(high)
 
-    return float(stdtrit(degrees_of_freedom, 1 - error_rate / 2))
+
+def _share_within(angle: float, degrees_of_freedom: int) -> float:
+    """The finite series for the chance that |t| is below the root of the degrees times the angle's tangent."""
+    is_odd = degrees_of_freedom % 2
+    term, total = math.cos(angle) if is_odd else 1.0, 0.0
+    for power in range(is_odd, degrees_of_freedom - 1, 2):
+        total += term
+        term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
+    return (angle + math.sin(angle) * total) * 2 / math.pi if is_odd else math.sin(angle) * total
 
 
 def _weights(estimates: Sequence[Estimate]) -> list[float]:
@@ -79,8 +93,9 @@ def alarm_error(timings: int, most_pairs: int) -> float:
     return FALSE_ALARM_RATE * (1 - LONG_RUNS_SHARE) / max(timings, 1) / (most_pairs - PAIRS_TO_ALARM + 1)
 
 
-def clearing_error(earlier: int, pairs: int, most_pairs: int) -> float:
+def clearing_error(earlier: int, pairs: int, most_pairs: int, first_look: int = PAIRS_TO_CLEAR) -> float:
     """Where pairs come several at a time, a look also gets the shares of those left out since `earlier`."""
-    later_share = _LATER_CLEARING_ERROR / max(most_pairs - max(_CLEARING_ERROR), 1)
-    looks = range(min(max(earlier + 1, PAIRS_TO_CLEAR), pairs), pairs + 1)
-    return sum(_CLEARING_ERROR.get(look, later_share) for look in looks)
+    early = dict(enumerate(_CLEARING_ERRORS, first_look))
+    later_share = _LATER_CLEARING_ERROR / max(most_pairs - max(early), 1)
+    looks = range(min(max(earlier + 1, first_look), pairs), pairs + 1)
+    return sum(early.get(look, later_share) for look in looks)

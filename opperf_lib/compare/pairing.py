@@ -13,27 +13,20 @@ from typing import TypeVar
 
 from opperf_lib.builds.build import Build
 from opperf_lib.catalog.case import Case
-from opperf_lib.compare import turns, whole_runs
+from opperf_lib.compare import alternating, turns, whole_runs
 from opperf_lib.compare.agenda import Agenda, Visit
-from opperf_lib.compare.long_runs import guard
 from opperf_lib.compare.long_runs.long_turns import LongTurns, of_readings
 from opperf_lib.compare.turns import LEAST_DEVIATION
 from opperf_lib.compare.values import agreement, origin, outputs
 from opperf_lib.compare.verdicts import Observation
 from opperf_lib.protocol import messages
-from opperf_lib.protocol.calls import Calls, TellCalls
-from opperf_lib.records import Conditions, Cores, Metric, NoResult
+from opperf_lib.records import Conditions, Cores, Metric, NoResult, Reason
 from opperf_lib.runner.plan import by_pass, is_long
 from opperf_lib.runner.pool import WorkerPool
 from opperf_lib.runner.reading import PassReader
+from opperf_lib.system.variables import overruling
 
-# The machine's speed changes within milliseconds, so short turns cancel more of it than long ones.
-_BLOCK_SECONDS = 0.0006
-# The caches take several calls to refill. What that adds is alike for two models, and would pull their ratio to 1.
-_BLOCK_SECONDS_OF_TWO_MODELS = 0.012
 _SECONDS_OF_A_FORK = 0.05  # of turns, where a pair measures in several
-_OVERTIME = 0.15  # seconds
-_OUTLASTS_CACHES = 0.003  # seconds; in a longer call, filling them is a small share
 
 Done = TypeVar("Done")
 
@@ -58,7 +51,8 @@ class Pair:
             return self._run_long(case, visit, seconds)
         end, each = clock() + seconds, min(seconds, _SECONDS_OF_A_FORK * LEAST_DEVIATION / visit.precision)
         first, *others = self._read(case, visit, each if visit.forks > 1 else seconds)
-        if visit.may_share and not first.estimate:  # an earlier case may be to blame for the failure
+        is_absent = isinstance(first.head, NoResult) and first.head.code is Reason.UNKNOWN_OPERATOR
+        if visit.may_share and not (first.estimate or is_absent):  # an earlier case may be to blame for the failure
             return self._read(case, replace(visit, may_share=False), seconds)
         estimates = [first.estimate] if first.estimate else []
         # Allocating first is worth up to 9% in softmax, so forks come in twos, one each way.
@@ -71,9 +65,19 @@ class Pair:
             first = replace(first, calls=first.calls + again.calls)
         return [replace(first, estimate=turns.combined(estimates)) if estimates else first, *others]
 
+    def kill(self) -> None:
+        self.base.kill()
+        self.head.kill()
+
     def _are_alike(self, case: Case) -> bool:
         """Whether the two sides should give the same outputs."""
         return self.base.conditions.dtype == self.head.conditions.dtype and case.sides[0] is case.sides[1]
+
+    def _may_place(self, case: Case) -> bool:
+        """Sides that differ in their settings are left free, since fixed places could favour one of them."""
+        base, head = self.base.conditions, self.head.conditions
+        is_plain = base.device == "cpu" and base.processes == 1 and not overruling(base.variables, base.threads)
+        return is_plain and base.threads > 1 and replace(head, dtype=base.dtype) == base and case.may_share_process
 
     def _run_long(self, case: Case, visit: Visit, seconds: float) -> list[Observation]:
         with contextlib.ExitStack() as stack:
@@ -90,7 +94,6 @@ class Pair:
         with_outputs = visit.with_outputs and are_alike
         with_agreement = visit.with_outputs and not metrics[0].is_backward
         with_agreement &= agreement.is_given_for(case, self.base.conditions.dtype, self.head.conditions.dtype)
-        block = _BLOCK_SECONDS if cases[0] is cases[1] else _BLOCK_SECONDS_OF_TWO_MODELS
         with contextlib.ExitStack() as stack:
             base, head = (PassReader(*side, metrics, stack, shares=shares) for side in zip(pools, cases, strict=True))
             in_turn = (head, base) if self.head_first else (base, head)
@@ -102,8 +105,9 @@ class Pair:
                     reader.warm_up()
                 if visit.copies_code:
                     reader.ask(messages.CopyCode())
-            times = _take_turns(*in_turn, seconds, visit, block) if is_timed else {}
-            calls = _calls_made(base, head, visit.least_calls) if is_timed else ()
+            with alternating.threads_in_place(base, head, self.lane if is_timed and self._may_place(case) else ()):
+                times = alternating.take_turns(*in_turn, case, visit, seconds) if is_timed else {}
+                calls = alternating.calls_made(base, head, visit.least_calls) if is_timed else ()
             change = outputs.examine(base, head) if with_outputs else None
             change = origin.traced(change, base, head) if case.graph_operators else change
             agreed = agreement.measure(base, head, is_graph=bool(case.graph_operators)) if with_agreement else None
@@ -152,13 +156,6 @@ class Pair:
         return Observation(*typical, replace(inverse, log_ratio=-inverse.log_ratio))
 
 
-def _calls_made(base: PassReader, head: PassReader, least: int) -> tuple[tuple[Calls, Calls], ...]:
-    """The base makes up its number only where the head has shown something."""
-    after = head.ask(TellCalls(least))
-    before = base.ask(TellCalls(least if after and guard.hides_a_cost(after) else 0))
-    return ((before, after),) if before and after else ()
-
-
 @contextlib.contextmanager
 def fresh_pairs(
     base: Build,
@@ -176,6 +173,8 @@ def fresh_pairs(
         for number, lane in enumerate(lanes, earlier):
             one, other = (stack.enter_context(WorkerPool(*side, [lane], timeout)) for side in sides)
             pairs.append(Pair(one, other, lane, head_first=bool(number % 2)))
+        for pair in pairs:
+            stack.callback(pair.kill)  # all end at once, and then each is waited for
         for pair in pairs:
             pair.base.wait_for_import()
             pair.head.wait_for_import()
@@ -237,32 +236,5 @@ def side_by_side(pairs: Sequence[Pair], work: Callable[[Pair, threading.Event], 
         except BaseException:
             stop.set()
             for pair in pairs:
-                pair.base.kill()
-                pair.head.kill()
+                pair.kill()
             raise
-
-
-def _take_turns(
-    first: PassReader, second: PassReader, seconds: float, visit: Visit, block_seconds: float
-) -> dict[PassReader, list[float]]:
-    # The other side has just emptied the caches, so a short first call only fills them again.
-    # Both sides must do alike, or a change in the forward pass could seem one in the backward.
-    block = messages.TimeBlock(block_seconds, min(first.call_seconds, second.call_seconds) < _OUTLASTS_CACHES)
-    times: dict[PassReader, list[float]] = {first: [], second: []}
-
-    def take_turn(reader: PassReader) -> None:
-        if (time := reader.ask(block)) is not None:
-            times[reader].append(time)
-
-    end, overtime = clock() + seconds, _OVERTIME if visit.precision <= LEAST_DEVIATION else 0
-    take_turn(first)
-    while not (
-        first.failure
-        or second.failure
-        or turns.enough(times[first], times[second], end - clock(), visit.precision, overtime, visit.leeway)
-    ):
-        take_turn(second)
-        take_turn(first)
-    if not times[second]:
-        take_turn(second)
-    return times

@@ -24,9 +24,10 @@ from opperf_lib.runner.pool import DEFAULT_TIMEOUT
 
 # A pair costs two imports whatever it measures, so when few cases are left, each may take longer.
 _SECONDS_PER_PAIR = 1.5
-_LEAST_SECONDS, _MOST_SECONDS = 0.025, 0.7
+_LEAST_SECONDS, _MOST_SECONDS_TO_SCREEN, _MOST_SECONDS = 0.025, 0.25, 0.7
 _SECONDS_OF_ALL_LONG_RUNS, _SHORTEST_LONG_RUN, _LONGEST_LONG_RUN = 12.0, 0.15, 2.0
 _NEWS = (Verdict.WORSE, Verdict.BROKEN, Verdict.UNSURE)  # a follow-up that finds nothing leaves no result
+_FEW_TIMINGS = 6
 _WORTH_AN_ESTIMATE = 10  # seconds of a pair
 
 log = logging.getLogger(__name__)
@@ -86,15 +87,14 @@ def compare(
         while used == 0 or undecided:
             had = max((len(evidence.observations) for evidence in undecided), default=0)
             most = max((evidence.rules.most_pairs for evidence in undecided), default=rules.most_pairs)
-            free_lanes = lanes[: most - had]
+            free_lanes = lanes[: min(most - had, _pairs_worth_starting(undecided) or len(lanes))]
             with fresh_pairs(base, head, conditions, free_lanes, timeout, used, head_conditions) as pairs:
                 if used == 0:
                     pools = [pairs[0].base, pairs[0].head]
                     base_info, head_info = (pool.identify(with_fingerprint=bool(plan.shard)) for pool in pools)
                     check_own_cases(plan.checked_cases, pools)
                 if long_runs is None:
-                    timed = sum(evidence.metric.meter.takes_turns for evidence in undecided)
-                    observe(pairs, undecided, _seconds_of_turns(timed, rules))
+                    observe(pairs, undecided, _seconds_of_turns(undecided, rules))
                     undecided = _undecided(undecided)
                 if long_runs is None and not undecided:
                     long_runs = _long_runs(plan, typical, rules)
@@ -137,6 +137,13 @@ def _tell_of_slow_pairs(undecided: Sequence[Evidence], at_a_time: int) -> None:
             log.info(message, evidence.case.label, wording.duration(cost), evidence.rules.most_pairs, to_come)
 
 
+def _pairs_worth_starting(undecided: Sequence[Evidence]) -> int | None:
+    """A pair that is not needed still costs two imports, which is more than a share of a few cases would save."""
+    if len(undecided) > _FEW_TIMINGS or any(one.case.whole_run or not one.is_nearly_cleared for one in undecided):
+        return None
+    return max((one.pairs_to_come for one in undecided), default=None)
+
+
 def _undecided(every: Sequence[Evidence]) -> list[Evidence]:
     return [evidence for evidence in every if evidence.wants_pairs]
 
@@ -172,7 +179,9 @@ def _seconds_of_a_long_run(plan: Plan) -> float:
     return min(max(_SECONDS_OF_ALL_LONG_RUNS / max(len(passes), 1), _SHORTEST_LONG_RUN), _LONGEST_LONG_RUN)
 
 
-def _seconds_of_turns(timings: int, rules: Rules) -> float:
+def _seconds_of_turns(undecided: Sequence[Evidence], rules: Rules) -> float:
     """The time for each timing in one pair. A coarse threshold needs less precision, and a fine one more."""
-    most = _MOST_SECONDS * min(1, Rules.threshold / rules.threshold)
-    return max(min(_SECONDS_PER_PAIR * rules.fineness / max(timings, 1), most), _LEAST_SECONDS)
+    timings = [one for one in undecided if one.metric.meter.takes_turns]
+    only_screens = rules.fineness == 1 and all(one.is_nearly_cleared or not one.observations for one in timings)
+    most = (_MOST_SECONDS_TO_SCREEN if only_screens else _MOST_SECONDS) * min(1, Rules.threshold / rules.threshold)
+    return max(min(_SECONDS_PER_PAIR * rules.fineness / max(len(timings), 1), most), _LEAST_SECONDS)

@@ -73,14 +73,23 @@ class Rules:
         return LEAST_DEVIATION / self.fineness
 
     @property
+    def is_coarse(self) -> bool:
+        return self.threshold >= _COARSE
+
+    @property
+    def pairs_to_clear(self) -> int:
+        """The interval of two pairs is so wide that only a coarse threshold has room for it."""
+        return 2 if self.is_coarse else PAIRS_TO_CLEAR
+
+    @property
     def precision_of_turns(self) -> float:
         """A pair's turns stop when its log ratio is known this well."""
-        return _COARSE_PRECISION if self.leeway else self.least_deviation
+        return _COARSE_PRECISION if self.is_coarse else self.least_deviation
 
     @property
     def leeway(self) -> float:
         """Under a coarse threshold, a pair needs only a glance at a log ratio that lies this near to 0."""
-        return math.log1p(self.threshold) / 2 if self.threshold >= _COARSE else 0.0
+        return math.log1p(self.threshold) / 2 if self.is_coarse else 0.0
 
 
 def pairs_for(threshold: float) -> int:
@@ -160,7 +169,7 @@ def ruled_out_by_same(threshold: float) -> float:
 def judge_time(estimates: Sequence[Estimate], rules: Rules, timings: int, earlier: int) -> Judgement:
     """`timings` is how many the whole report judges, and `earlier` how many of the pairs the last look had."""
     pairs = len(estimates)
-    if pairs < PAIRS_TO_CLEAR:
+    if pairs < rules.pairs_to_clear:
         return Judgement(Verdict.UNSURE, settled=False)
     strict = intervals.ratio_interval(
         estimates, intervals.alarm_error(timings, rules.most_pairs), rules.least_deviation
@@ -174,9 +183,8 @@ def judge_time(estimates: Sequence[Estimate], rules: Rules, timings: int, earlie
     if pairs >= PAIRS_TO_ALARM and max(low, 1 / high) > max(_BEYOND_LUCK, 1 + rules.threshold):
         seen = Interval(strict.ratio, low, high)  # a large change scatters, and would need many pairs for a t interval
         return Judgement(Verdict.WORSE if low > 1 else Verdict.BETTER, has_a_size, seen)
-    usual = intervals.ratio_interval(
-        estimates, intervals.clearing_error(earlier, pairs, rules.most_pairs), rules.least_deviation
-    )
+    error_rate = intervals.clearing_error(earlier, pairs, rules.most_pairs, rules.pairs_to_clear)
+    usual = intervals.ratio_interval(estimates, error_rate, rules.least_deviation)
     if max(usual.high, 1 / usual.low) < ruled_out_by_same(rules.threshold):
         # An estimate past the threshold may yet be shown, and that is tested first.
         return Judgement(Verdict.SAME, spent or not past_threshold, usual)
@@ -186,7 +194,7 @@ def judge_time(estimates: Sequence[Estimate], rules: Rules, timings: int, earlie
 
 def own_interval(estimates: Sequence[Estimate], rules: Rules) -> Interval:
     """The 95% interval of one case alone. It says how large a change is, and decides nothing."""
-    if len(estimates) < PAIRS_TO_CLEAR:  # only a long run is cleared by so few
+    if len(estimates) < PAIRS_TO_CLEAR:  # only a long run, or a coarse question, is cleared by so few
         return intervals.assumed_interval(estimates)
     return intervals.ratio_interval(estimates, 0.05, rules.least_deviation)
 

@@ -44,7 +44,7 @@ def native(stacks: Both[Sequence[Frames]], total: Figures) -> Profile:
     for library, frames in summed.items():
         part = _part(library, Both(*(sum(side[frame] for frame in frames) for side in charged)), scale)
         parts.append(replace(part, detail="without symbols" if library in stripped else ""))
-    labels = Both(*(Counter(_labels(stack) for stack in side) for side in stacks))
+    labels = Both(*(Counter(_labels(stack) for stack in side) for side in _under_the_same_callers(stacks)))
     return Profile(ranked(parts, total), _notes(stripped, parts, total), _flame(labels, scale, total))
 
 
@@ -68,6 +68,24 @@ def _with_one_name_each(stacks: Both[Sequence[Frames]]) -> Both[Sequence[Frames]
     }
     names = {one: new.get((symbols.essence(one.function), one.library), one) for one in base.keys() - head.keys()}
     return Both([tuple(names.get(frame, frame) for frame in stack) for stack in stacks.base], stacks.head)
+
+
+def _under_the_same_callers(stacks: Both[Sequence[Frames]]) -> Both[Sequence[Frames]]:
+    """A function whose callers all differ, as when one side lacks their symbols, takes those of the head."""
+    callers: Both[dict[Frame, Counter[Frames]]] = Both(defaultdict(Counter), defaultdict(Counter))
+    for known, side in zip(callers, stacks, strict=True):
+        for stack in side:
+            if (owner := _owner(stack)).function:
+                known[owner][stack[: stack.index(owner)]] += 1
+
+    def moved(stack: Frames) -> Frames:
+        owner = _owner(stack)
+        if not callers.head[owner] or callers.head[owner].keys() & callers.base[owner].keys():
+            return stack
+        [(usual, _)] = callers.head[owner].most_common(1)
+        return usual + stack[stack.index(owner) :]
+
+    return Both([moved(stack) for stack in stacks.base], stacks.head)
 
 
 def _scale(samples: Both[int], total: Figures) -> Both[float]:

@@ -48,6 +48,10 @@ def settle(conditions: Conditions) -> None:
         host.pin(_LANES[0])
 
 
+def cores() -> list[int]:
+    return _LANES[0]
+
+
 def change_lane() -> None:
     if len(_LANES) > 1:
         _LANES.rotate()

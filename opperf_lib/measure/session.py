@@ -26,6 +26,7 @@ from opperf_lib.measure import (
     registry,
     screening,
     steady,
+    thread_places,
     timing,
     varying,
 )
@@ -80,6 +81,14 @@ class Responder:
                 self.timed = workload.backward() if backward else workload.forward()
                 self.log = []
                 return timing.warm_up(self.timed, self.log)
+            case messages.TellLastCall():
+                return self.log[-1].seconds if self.log else 0.0
+            case messages.PlaceThreads():
+                self.modes.callback(thread_places.release, placement.cores())
+                return thread_places.place(self.timed, placement.cores())
+            case messages.ReleaseThreads():
+                thread_places.release(placement.cores())
+                return None
             case calls.TellCalls(least):
                 return call_log.tell(self.timed, self.log, least)
             case calls.BeginLongRun(case, conditions, backward):

@@ -143,6 +143,21 @@ class TimeBlock(Request[float]):
 
 
 @dataclass(frozen=True)
+class TellLastCall(Request[float]):
+    """The time of the call that ended the warm-up, or 0 if even that one had page faults."""
+
+
+@dataclass(frozen=True)
+class PlaceThreads(Request[bool]):
+    """Gives the threads of the warm pass fixed cores, until the session ends, and says whether it could."""
+
+
+@dataclass(frozen=True)
+class ReleaseThreads(Request[None]):
+    pass
+
+
+@dataclass(frozen=True)
 class TimeSteadily(Request[list[float]]):
     """Samples that can be set beside those of another time, taken in about this many seconds."""
 

@@ -15,7 +15,7 @@ from opperf_lib.records import Conditions, Cores
 from opperf_lib.system import host, topology
 from opperf_lib.wording import counted
 
-_WATCH_SECONDS = 0.1
+_WATCH_SECONDS = 0.05
 _IDLE_ENOUGH = 0.5
 _MOST_ON_A_CORE = 4  # threads, of processes that run at once
 _CACHE_OF_A_PAIR = 8 * 2**20  # the arrays of a usual large case

@@ -29,7 +29,7 @@ class PassReader:
 
         With `runs_long`, its stages are those of a long run instead, in a process that serves nothing else.
         """
-        self._shares, self._runs_long = shares, runs_long
+        self.shares, self._runs_long = shares, runs_long
         self._pool, self._case, self._metrics, self._stack = pool, case, metrics, stack
         self._session: Session | None = None
         self._values: dict[Metric, float | NoResult] = {}
@@ -121,7 +121,7 @@ class PassReader:
         if self._runs_long:
             opened = self._pool.untouched_session(self._case, self._metrics)
         else:
-            opened = self._pool.shared_session() if self._shares else self._pool.session_for(self._case)
+            opened = self._pool.shared_session() if self.shares else self._pool.session_for(self._case)
         with contextlib.suppress(_Ended), opened as session:
             try:
                 yield session

@@ -10,7 +10,7 @@ import os
 import resource
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,10 +35,18 @@ class ThreadTime(NamedTuple):
     queued: float
 
 
+class Placed(NamedTuple):
+    """Where threads have cores of their own, the caller's affinity no longer tells how many the process has."""
+
+    cores: int
+    together: frozenset[str]  # the threads that share one, and so queue behind each other
+
+
 class OwnClock:
     """Where the system keeps no count of queueing, a sample is its wall time."""
 
     def __init__(self) -> None:
+        self.placed: Placed | None = None
         self._files: dict[str, int] = {}
         self._sleeps: deque[float] = deque(maxlen=_REMEMBERED_CALLS)
         self._watch_threads()
@@ -50,15 +58,11 @@ class OwnClock:
         cpu, start = time.process_time(), time.perf_counter()
         call()
         wall, cpu = time.perf_counter() - start, time.process_time() - cpu
-        if wall < _NOTICEABLE or (cores := len(os.sched_getaffinity(0))) * wall - cpu < _NOTICEABLE:
+        if wall < _NOTICEABLE or (cores := self._cores()) * wall - cpu < _NOTICEABLE:
             return Sample(wall, cpu)
         before, in_children = self._threads, self._in_children
         self._mark()
-        spent = [
-            ThreadTime(now.ran - before[name].ran, now.queued - before[name].queued)
-            for name, now in self._threads.items()
-            if name in before
-        ]
+        spent = self._spent_since(before)
         own = cpu + max(self._in_children - in_children, 0)
         if not (lost := time_lost(wall, own, spent, cores)):
             return Sample(wall, cpu)
@@ -77,6 +81,22 @@ class OwnClock:
     def forget(self) -> None:
         """The calls that follow are of another kind."""
         self._sleeps.clear()
+
+    def _cores(self) -> int:
+        return self.placed.cores if self.placed else len(os.sched_getaffinity(0))
+
+    def _spent_since(self, before: Mapping[str, ThreadTime]) -> list[ThreadTime]:
+        spent = {
+            name: ThreadTime(now.ran - before[name].ran, now.queued - before[name].queued)
+            for name, now in self._threads.items()
+            if name in before
+        }
+        together = self.placed.together & spent.keys() if self.placed else set()
+        on_their_core = sum(spent[name].ran for name in together)
+        return [
+            ThreadTime(one.ran, max(one.queued - (on_their_core - one.ran), 0)) if name in together else one
+            for name, one in spent.items()
+        ]
 
     def _asleep(self, seen: float, cpu: float) -> float:
         """Two threads that queue together count twice, and can hide a short sleep. One that recurs is put back."""

@@ -5,8 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
+from urllib.parse import unquote, urlsplit
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
@@ -64,7 +63,7 @@ def read_file(file: Path, project: Path | None = None, including: tuple[Path, ..
 def local_path(line: str) -> Path | None:
     """Where the wheel or project of a requirement lies, if that is on this machine."""
     address = re.search(r"file://\S+", line)
-    return Path(url2pathname(urlsplit(address[0]).path)) if address else None
+    return Path(unquote(urlsplit(address[0]).path)) if address else None
 
 
 def project_files(folder: Path) -> Iterator[Path]:
