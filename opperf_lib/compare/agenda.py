@@ -14,7 +14,6 @@ from opperf_lib.records import Metric
 
 # Most of a pair's luck differs from fork to fork, and a fork costs a tenth of what an import does.
 _MOST_FORKS = 6
-_PAIRS_WHILE_CALM = 8
 
 
 @dataclass(frozen=True)
@@ -71,10 +70,7 @@ class Agenda:
             # The first pair's outputs and memory want a fork of their own, which a glance at a time cannot afford.
             is_glance = first.rules.is_coarse and not first.observations and len(metrics) == 1
             is_calm |= is_glance and first.metric.meter.takes_turns
-            had = len(first.observations)
-            # Forks of its own cost more than their turns. They average luck, which `same` can usually bear.
-            is_stubborn = had >= _PAIRS_WHILE_CALM or first.rules.fineness > 1 or first.rules.precision is not None
-            is_screened = had >= PAIRS_TO_ALARM and (not is_calm or (has_time_for_forks and is_stubborn))
+            is_screened = len(first.observations) >= PAIRS_TO_ALARM and (has_time_for_forks or not is_calm)
             return Visit(
                 [one.metric for one in undecided],
                 with_outputs,

@@ -36,7 +36,7 @@ from opperf_lib.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-_SECONDS_TO_FIRST_PREVIEW = 100  # on a long first run, the site then shows the revisions measured so far
+_SECONDS_TO_FIRST_PREVIEW = 30  # on a long first run, the site then shows the revisions measured so far
 
 
 def track(
@@ -189,7 +189,7 @@ class _Run:
         with self._going_on_past(commit):
             for context in self.contexts:
                 self.measured |= self.recorder.measure(context, commit, following)
-        if following and time.monotonic() > self.first_preview_at:
+        if following and commit is not self.commits[0] and time.monotonic() > self.first_preview_at:
             self.first_preview_at = math.inf
             self.on_preview(self.recorder.publish())
 
