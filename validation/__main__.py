@@ -59,6 +59,8 @@ BENCHMARKS = {
     "speed_core": speed.core_suite,
     "speed_coarse": speed.coarse,
     "speed_one": speed.one_case,
+    "speed_make_run": speed.first_run,
+    "doublings": speed.doublings,
     "pull_request": speed.pull_request,
     "known_changes": accuracy.known_changes,
     "models": models.against_a_plain_script,

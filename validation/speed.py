@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -12,12 +13,19 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from opperf_lib import catalog
 from opperf_lib.builds.git import git
-from validation.commands import call, workspace
+from opperf_lib.builds.releases import release_build
+from opperf_lib.protocol import messages
+from opperf_lib.records import Conditions
+from opperf_lib.runner.pool import WorkerPool
+from validation.commands import call, report, workspace
 from validation.stand_ins.planting import planted_copy
 from validation.stand_ins.repository import MxnetShaped
 
 _EARLIER_RELEASE = "286a249"
+_COARSE = ("--suite", "full", "--metric", "time_forward", "--threshold", "50%")
+_DOUBLED = 50
 
 
 def core_suite(scratch: Path) -> Iterator[str]:
@@ -25,21 +33,63 @@ def core_suite(scratch: Path) -> Iterator[str]:
 
 
 def coarse(scratch: Path) -> Iterator[str]:
-    question = ("--suite", "full", "--metric", "time_forward", "--threshold", "50%")
-    return _beside_the_earlier_release(scratch, *question, runs=1)
+    return _beside_the_earlier_release(scratch, *_COARSE, runs=1)
 
 
 def one_case(scratch: Path) -> Iterator[str]:
     return _beside_the_earlier_release(scratch, "--op", "relu/1024x1024", "--metric", "time_forward", runs=5)
 
 
+def doublings(scratch: Path) -> Iterator[str]:
+    """The same coarse question, with 50 random operators at twice their time. Every case of each must be found."""
+    cases = catalog.suite_cases(catalog.Suite.FULL)
+    with WorkerPool(release_build("1.9.1"), Conditions()) as pool:
+        operators = sorted({case.operator for case in cases} & pool.ask(messages.ListOperators()).keys())
+    doubled = random.sample([name for name in operators if name.isidentifier() and name != "Custom"], _DOUBLED)
+    base, head = (
+        planted_copy(scratch / side, dict.fromkeys(doubled, ("slower", share)))
+        for side, share in (("base", 0), ("head", 1))
+    )
+    planted, start = {case.label for case in cases if case.operator in doubled}, time.monotonic()
+    results = report("compare", base, head, *_COARSE, cwd=scratch)["results"]
+    slowed = [one for one in results if one["case"] in planted and one["verdict"] != "skipped"]
+    missed = [(one["case"], one["verdict"], one["ratio"]) for one in slowed if one["verdict"] != "worse"]
+    blamed = [
+        (one["case"], one["ratio"]) for one in results if one["case"] not in planted and one["verdict"] == "worse"
+    ]
+    yield f"found {len(slowed) - len(missed)} of {len(slowed)} cases in {time.monotonic() - start:.0f} s"
+    yield f"missed {missed}; blamed {blamed}"
+
+
+def first_run(scratch: Path) -> Iterator[str]:
+    """`make run` in a checkout of each release of opperf, with MXNet's releases cached, as far as its verdicts."""
+    for revision in (_EARLIER_RELEASE, "HEAD"):
+        folder, printed = _unpacked(revision, scratch / revision), []
+        command, start = [sys.executable, "-m", "opperf_lib", "track"], time.monotonic()
+        variables = os.environ | {"PYTHONPATH": str(folder)}
+        with subprocess.Popen(command, cwd=folder, env=variables, stderr=subprocess.PIPE, text=True) as tracking:
+            for line in tracking.stderr or ():
+                printed.append((line, time.monotonic() - start))
+                if line.startswith("Publishing") and any("1.9.1 against 2.0.0b1" in one for one, _ in printed):
+                    tracking.terminate()
+                    break
+            tracking.communicate()
+        site, judging = (next(at for line, at in printed if words in line) for words in ("The site is", " against "))
+        yield (
+            f"{revision}: a site after {site:.0f} s, all measured after {judging:.0f} s, "
+            f"and the verdicts after {printed[-1][1]:.0f} s and {len(printed)} lines"
+        )
+
+
+def _unpacked(revision: str, folder: Path) -> Path:
+    with tarfile.open(fileobj=io.BytesIO(git("-C", Path(__file__).parents[1], "archive", revision))) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
 def _beside_the_earlier_release(scratch: Path, *question: str, runs: int) -> Iterator[str]:
     """1.9.1 against a copy. That release has no long runs to leave out. RUNS=5 sets how often each has its turn."""
-    old, copy = scratch / "old", planted_copy(scratch / "copy", {})
-    with tarfile.open(
-        fileobj=io.BytesIO(git("-C", Path(__file__).parents[1], "archive", _EARLIER_RELEASE, "opperf_lib"))
-    ) as archive:
-        archive.extractall(old, filter="data")
+    old, copy = _unpacked(_EARLIER_RELEASE, scratch / "old"), planted_copy(scratch / "copy", {})
 
     def timed(*options: str, cwd: Path) -> tuple[float, Counter[str]]:
         command = [sys.executable, "-m", "opperf_lib", "compare", "1.9.1", str(copy), *options, "--format", "json"]

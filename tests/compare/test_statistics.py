@@ -3,6 +3,7 @@ import random
 from dataclasses import replace
 
 import pytest
+from scipy import stats
 
 from opperf_lib.compare import intervals, turns
 from opperf_lib.compare.turns import Estimate
@@ -97,6 +98,21 @@ def test_the_interval_that_clears_a_case_holds_90_percent_over_all_looks(noise, 
         looks = (intervals.ratio_interval(seen[:count], error) for count, error in errors.items())
         held += all(one.low <= 1 <= one.high for one in looks)
     assert held >= 270
+
+
+@pytest.mark.parametrize("degrees", [1, 2, 3, 4, 7, 18, 59])
+@pytest.mark.parametrize("error_rate", [0.1, 0.005, 1e-7])
+def test_the_t_quantile_is_scipys(degrees, error_rate):
+    assert intervals.critical_t(degrees, error_rate) == pytest.approx(stats.t.isf(error_rate / 2, degrees), rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("log_ratios", "threshold", "is_cleared"),
+    [((0.01, -0.02), 0.5, True), ((0.15, -0.15), 0.5, False), ((0.7, 0.68), 0.5, False), ((0.0, 0.0), 0.1, False)],
+)
+def test_two_pairs_clear_only_a_coarse_question_on_which_they_agree(log_ratios, threshold, is_cleared):
+    judgement = judge_time([Estimate(one) for one in log_ratios], Rules(threshold), 600, 1)
+    assert (judgement.verdict is Verdict.SAME, judgement.settled) == (is_cleared, is_cleared)
 
 
 @NOISES

@@ -55,6 +55,12 @@ def test_a_changed_signature_is_one_box_and_another_kernel_is_two():
 
 
 @pytest.mark.no_mxnet
+def test_a_function_whose_callers_only_one_side_names_is_one_box():
+    profile = profiles.native(Both([mxnet("Run", "Push", "mul")] * 100, [mxnet("", "mul")] * 100), Figures(1, 3))
+    assert [(stack.frames, stack.gain) for stack in profile.stacks] == [(("libmxnet", "mul"), pytest.approx(2))]
+
+
+@pytest.mark.no_mxnet
 def test_a_step_that_outlasts_its_time_costs_only_its_own_section(monkeypatch):
     monkeypatch.setattr(gathering, "_SECONDS_OF_A_STEP", -1)
     begun = Explanation(case="a/b", metric=Metric.TIME_FORWARD)
