@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from opperf_lib.api.keywords import File, words
+from opperf_lib.api.keywords import File, flag_of, words
 from opperf_lib.builds import cache, working_tree
 from opperf_lib.builds.git import Repository
 from opperf_lib.builds.histories import application
@@ -55,7 +55,7 @@ def as_options(given: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for keyword in _KEYWORDS:
         value = given.get(keyword)
         for word in words(str(value) if isinstance(value, float) else value):
-            yield f"--{keyword.removesuffix('_').replace('_', '-')}", without_secrets(word)
+            yield flag_of(keyword), without_secrets(word)
 
 
 def implied_by(builds: Iterable[File | None], given: Mapping[str, Any]) -> dict[str, Path]:

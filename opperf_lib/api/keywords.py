@@ -31,6 +31,10 @@ class Option:
     has_opposite: bool = False  # a flag with a --no- form, and None where neither is given
 
 
+def flag_of(keyword: str) -> str:
+    return f"--{keyword.removesuffix('_').replace('_', '-')}"
+
+
 def words(given: File | Iterable[File] | None) -> tuple[str, ...]:
     several = [given] if isinstance(given, str | os.PathLike) else given or ()
     return tuple(os.fspath(one) for one in several)

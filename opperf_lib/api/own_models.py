@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from opperf_lib.api.keywords import words
+from opperf_lib.api.keywords import flag_of, words
 from opperf_lib.catalog import modelfile, samples
 from opperf_lib.catalog.case import Case, Hybridizing, Static
 from opperf_lib.catalog.model import Form, ModelCase
@@ -31,7 +31,7 @@ class OwnModels:
         if not (key := next((key for key in _OF_ANY_MODEL if self.given.get(key)), None)):
             return chosen
         if not any(case.hybridizing for case in chosen):
-            raise BadInput(f"--{key.replace('_', '-')} needs a model: give --model, or choose one with --op.")
+            raise BadInput(f"{flag_of(key)} needs a model: give --model, or choose one with --op.")
         return [case.hybridized(*(self._way(side, case.hybridizing) for side in _SIDES)) for case in chosen]
 
     def ways_apart(self) -> tuple[str | None, str | None]:
@@ -66,7 +66,7 @@ class OwnModels:
     def options(self) -> Iterator[str]:
         """The words that give these models again."""
         for key in KEYWORDS:
-            flag = f"--{key.removesuffix('_').replace('_', '-')}"
+            flag = flag_of(key)
             if key.endswith("fuse"):
                 yield from [flag] if self.given.get(key) else []
             else:

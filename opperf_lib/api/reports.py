@@ -38,20 +38,20 @@ class CheckFailed(AssertionError):
 
 
 def load(file: File) -> Report:
-    """The JSON report of `run`, `compare`, `explain`, `bisect` or `track`."""
+    """The JSON report of any command but `list` and `coverage`."""
     return read_report(Path(file))
 
 
-def merge(*files: File) -> RunReport | Comparison | TrackReport:
+def merge(*files: File) -> Report:
     """Join the JSON reports of shards. One whole report, of any kind, is returned as it is."""
     if not 0 < len(files) <= MOST_SHARDS:
         raise BadInput(f"more than the limit of {MOST_SHARDS:,} reports." if files else "no report to merge.")
     reports = [(str(file), load(file)) for file in files]
-    if len(reports) == 1 and isinstance(report := reports[0][1], TrackReport):
-        return report
+    if len(reports) == 1 and not isinstance(reports[0][1], RunReport | Comparison):
+        return reports[0][1]
     shards = [(name, one) for name, one in reports if isinstance(one, RunReport | Comparison)]
     if len(shards) < len(reports):
-        raise BadInput("a report of `track` is no shard. Give it alone, to turn it into another format.")
+        raise BadInput("a report of `track`, `status` or `tune` is no shard. Give it alone, to change its format.")
     report = merging.merge(shards)
     finish(report, {})
     return report

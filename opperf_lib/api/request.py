@@ -15,6 +15,7 @@ from opperf_lib.api.keywords import Comparing, OfCases, OfMetrics, words
 from opperf_lib.api.own_models import OwnModels
 from opperf_lib.builds.build import Build
 from opperf_lib.builds.histories.base import History
+from opperf_lib.builds.packages.needs import without_secrets
 from opperf_lib.catalog import benchmark_files, code, of_revision, script, selection
 from opperf_lib.catalog.aliases import ALIASES
 from opperf_lib.catalog.case import Case, Suite, operator_of
@@ -224,7 +225,7 @@ class UserRequest(Circumstances):
         shared = [name for name in ("device", "dtype", "threads") if getattr(base, name) == getattr(head, name)]
         removed = dict(usual.variables).keys() - dict(base.variables).keys() - dict(head.variables).keys()
         pairs = [
-            ("--repo", self.given.get("repo")),
+            *(("--repo", without_secrets(repo)) for repo in words(self.given.get("repo") or None)),
             *environments.as_options(self.given),
             ("--variant", self.given.get("variant")),
             *((f"--{name}", getattr(base, name)) for name in shared if getattr(base, name) != getattr(usual, name)),

@@ -17,8 +17,6 @@ def job_for(request: UserRequest, comparing: CompareJob, plan: Plan, seconds: fl
     if not set(PASS_TIMES) & set(plan.metrics):
         raise BadInput(f"a sweep screens {' and '.join(PASS_TIMES)}, and neither is chosen.")
     if any(side.processes > 1 for side in request.sides):
-        raise BadInput("a sweep screens in one process, so it cannot take --processes.")
-    if any(side.processes > 1 for side in request.sides):
         raise BadInput("a sweep screens one process a side. Leave --processes out, and compare its finds with it.")
     given, rules = request.given, comparing.rules
     if not given.get("threshold"):

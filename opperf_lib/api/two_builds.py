@@ -8,7 +8,17 @@ from typing import Annotated, Any, Unpack, cast
 
 from opperf_lib.affected.choosing import affected_between
 from opperf_lib.api import sweeps
-from opperf_lib.api.keywords import Cluster, Comparing, File, Judging, Measuring, Option, check_keywords, duration
+from opperf_lib.api.keywords import (
+    Cluster,
+    Comparing,
+    File,
+    Judging,
+    Measuring,
+    Option,
+    check_keywords,
+    duration,
+    flag_of,
+)
 from opperf_lib.api.one_build import profile
 from opperf_lib.api.reports import check_cluster, finish, working
 from opperf_lib.api.request import UserRequest
@@ -199,7 +209,7 @@ def _of_one_build(options: Mapping[str, Any]) -> Measuring:
     check_keywords(options, Comparing)
     given = {key: value for key, value in options.items() if key in Measuring.__optional_keys__}
     if key := next((key for key, value in options.items() if value and key not in given), None):
-        raise BadInput(f"--{key.replace('_', '-')} is for two sides. To compare settings, name the build twice.")
+        raise BadInput(f"{flag_of(key)} is for two sides. To compare settings, name the build twice.")
     return cast(Measuring, given)
 
 

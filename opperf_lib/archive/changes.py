@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from opperf_lib import catalog
+from opperf_lib.archive.pairings import Track
 from opperf_lib.archive.results import Series
 from opperf_lib.archive.verdict_files import StoredComparison
 from opperf_lib.compare.comparison import Result
@@ -56,6 +57,10 @@ class Change:
     @property
     def machine(self) -> str:
         return self.verdicts.comparison.machine.name
+
+    @property
+    def track(self) -> Track:
+        return Track(self.machine, self.verdicts.environment)
 
     @property
     def threshold(self) -> float:

@@ -1,6 +1,6 @@
 """Lets git merge the results of several machines, and reads a file that two of them have both written.
 
-Each stored file is one line of JSON, so such a file holds both lines, with or without conflict markers.
+A result or a record is one line of JSON, so such a file holds both lines, with or without conflict markers.
 """
 
 import contextlib

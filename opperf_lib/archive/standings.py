@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from opperf_lib.archive import wrong_results
 from opperf_lib.archive.changes import Change, Entry, Standing, State
-from opperf_lib.archive.pairings import Levels, Track
+from opperf_lib.archive.pairings import Levels
 from opperf_lib.archive.results import Series
 from opperf_lib.archive.verdict_files import Span, StoredComparison
 from opperf_lib.compare.accept import Acceptance, with_acceptance
@@ -84,7 +84,7 @@ def entries(
 
 def with_fix_dated(entry: Entry, levels: Levels, position: Mapping[str, int]) -> Entry:
     """A check shows only that a regression is gone by then. The chain of steps tells which improvement undid it."""
-    found = levels.get((Track(entry.machine, entry.verdicts.environment), entry.series), {})
+    found = levels.get((entry.track, entry.series), {})
     start = found.get(position[entry.verdicts.base])
     if not (entry.is_regression and entry.fixed_by and start):
         return entry
@@ -145,6 +145,8 @@ def _follow_regression(
     witnesses = {entry.machine} | {one.machine for one in checks if one.result.verdict is Verdict.WORSE}
     witnesses |= {one.machine for one in entry.later if one.result.verdict is Verdict.BETTER}
     checks = [one for one in checks if position[one.verdicts.head] > position[entry.verdicts.head]]
+    # `asv continuous --factor` may have asked a looser question than the history does.
+    checks = [one for one in checks if one.verdicts.span is not Span.DIRECT or one.threshold <= entry.threshold]
     fix = None
     for check in checks:
         # A machine that never showed the regression, nor its mending, may simply not have it.

@@ -34,7 +34,7 @@ def follow(
 ) -> list[Entry]:
     # A case that has been renamed or removed can never be found fixed, so it leaves the lists.
     listed = {series.case for series in results.listed_series(results_dir)}
-    changes = [one for one in changes if one.series.case in listed]
+    changes = [one for one in changes if one.series.case in listed or not listed]  # the list may be lost
     origins = {one.origin for one in changes if one.result.verdict is Verdict.WORSE or one.result.output_change}
     comparisons = verdict_files.every_comparison(results_dir, bases=(base for _, _, base in origins))
     checks = (one for stored in comparisons for one in standings.results_in(stored) if one.origin in origins)

@@ -1,4 +1,4 @@
-"""The whole stored history, gathered in one pass for the site."""
+"""The whole stored history, gathered in one pass."""
 
 import itertools
 import json

@@ -15,7 +15,7 @@ class OpenRegression:
     since: str  # the name of the revision that brought it; for a slow drift, of the first that may have
     now: float | None  # the newest revision over `base`, or None until they have met in pairs
     interval_95: tuple[float, float] | None
-    state: str  # a `ledger.Standing`
+    state: str  # a `changes.Standing`
     base: str  # the revision before `since`
     ratio: float | None  # when it was found
     dtype: str

@@ -90,7 +90,7 @@ def bisect(
         shutil.rmtree(saved)
         raise CannotMeasure(f"nothing to bisect: {bad} is not shown to be worse than {good} in the chosen cases.")
     chosen = tuple(case for case in plan.cases if case.label == worst.case)
-    followed = replace(plan, chosen=chosen, metrics=(worst.metric,), shard=None)
+    followed = replace(plan, chosen=chosen, metrics=(worst.metric,), shard=None, long_run=False)
     halfway = rules
     if worst.metric.meter.scale is Scale.RATIO and worst.worsening:  # a coarser question takes fewer pairs
         halfway = replace(rules, threshold=math.sqrt(worst.worsening) - 1)
@@ -105,7 +105,7 @@ def bisect(
     def is_bad(position: int) -> bool | None:
         try:
             if (package := package_at(position)) not in bad_by_package:
-                [result] = judge(0, position, followed, halfway, "step").results
+                result, *_ = judge(0, position, followed, halfway, "step").results  # the rest are follow-ups
                 bad_by_package[package] = is_past_halfway(result, worst)
         except BuildFailed:
             log.info("%s does not build; stepping around it", commits[position].name)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opperf_lib.builds import cache
+from opperf_lib.builds.packages.needs import without_secrets
 from opperf_lib.errors import BadInput, CannotMeasure, suggestion
 from opperf_lib.system import deadline
 
@@ -181,9 +182,9 @@ class Repository:
 
 def _mirror(url: str) -> Path:
     folder = cache.root() / "mirrors" / cache.digest(url)
-    with cache.hold(folder.with_suffix(".lock"), f"fetching {url}"):
+    with cache.hold(folder.with_suffix(".lock"), f"fetching {without_secrets(url)}"):
         if not folder.exists():
-            log.info("Cloning %s", url)
+            log.info("Cloning %s", without_secrets(url))
             draft = folder.with_suffix(".draft")
             shutil.rmtree(draft, ignore_errors=True)
             git("clone", "--bare", "--quiet", "--config", "gc.auto=0", "--", url, draft)

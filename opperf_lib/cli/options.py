@@ -1,7 +1,7 @@
 """Turns the API's keywords into options, and adds those that only the command line has."""
 
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from keyword import iskeyword
 from pathlib import Path
@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 import click
 
-from opperf_lib.api.keywords import Comparing, Option
+from opperf_lib.api import environments
+from opperf_lib.api.keywords import Comparing, Option, flag_of
 from opperf_lib.compare.gate import FAIL_ON
 from opperf_lib.errors import suggestion
 from opperf_lib.report import output
@@ -52,19 +53,15 @@ def _options_in(source: Any) -> Iterator[Callable[[Function], Function]]:
         if option := _declared(hint):
             yield _option(keyword, option, defaults.get(keyword))
         elif side in ("base", "head") and shared and (option := _declared(Comparing.__annotations__[shared])):
-            yield _option(keyword, replace(option, help=f"As {_flag(shared)}, for {side.upper()} alone."))
+            yield _option(keyword, replace(option, help=f"As {flag_of(shared)}, for {side.upper()} alone."))
 
 
 def _declared(hint: object) -> Option | None:
     return next((one for one in getattr(hint, "__metadata__", ()) if isinstance(one, Option)), None)
 
 
-def _flag(keyword: str) -> str:
-    return f"--{keyword.removesuffix('_').replace('_', '-')}"
-
-
 def _option(keyword: str, option: Option, default: object = None) -> Callable[[Function], Function]:
-    flag = _flag(keyword)
+    flag = flag_of(keyword)
     if not (option.metavar or option.choices):
         flags = f"{flag}/--no-{flag.removeprefix('--')}" if default or option.has_opposite else flag
         unset = None if option.has_opposite else bool(default)
@@ -91,6 +88,12 @@ def fail_on(function: Function) -> Function:
         default=of_the_workspace,
         help="Exit 1 on this too, beside worse and broken; repeatable. Default: that of asv.conf.json.",
     )(function)
+
+
+def fail_on_for(words: Collection[str], builds: tuple[str | None, ...], given: dict[str, Any]) -> Collection[str]:
+    """`main .` at the top of a checkout takes the workspace in a subfolder, and so its default too."""
+    folder = None if words else environments.implied_by(builds, given).get("workspace")
+    return Workspace.require(folder).settings.fail_on if folder else words
 
 
 def reports(*more_formats: str) -> Callable[[Function], Function]:

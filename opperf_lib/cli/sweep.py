@@ -24,5 +24,6 @@ def sweep_command(base: str, head: str | None, fail_on: Collection[str], **given
     in fresh pairs, and says where. Here the default threshold is 25%, and the default timeout 5s.
     With -o FILE.toml, the confirmed draws become a case file.
     """
+    fail_on = options.fail_on_for(fail_on, (base, head), given)
     report = Destination.take_from(given, fail_on).deliver_from(lambda: api.sweep(base, head, progress=True, **given))
     return exit_code(report, fail_on)

@@ -26,6 +26,7 @@ def compare_command(base: str, head: str | None, fail_on: Collection[str], build
     need --repo, or a workspace made with it. To compare settings, name one build twice and give
     a side its own, as in --head-threads 2.
     """
+    fail_on = options.fail_on_for(fail_on, (base, head), given)
     destination = Destination.take_from(given, fail_on)
     if build_only:
         del given["cluster"], given["explain"], given["sweep"]
@@ -59,4 +60,4 @@ def merge_command(files: tuple[Path, ...], fail_on: Collection[str], **given: An
     Given one whole report, it turns that into another format.
     """
     report = Destination.take_from(given, fail_on).deliver_from(lambda: api.merge(*files))
-    return 0 if isinstance(report, api.RunReport) else exit_code(report, fail_on)
+    return exit_code(report, fail_on) if isinstance(report, api.Comparison | api.TrackReport) else 0

@@ -19,7 +19,6 @@ _BLOCK_SECONDS = 0.0006
 # The caches take several calls to refill. What that adds is alike for two models, and would pull their ratio to 1.
 _BLOCK_SECONDS_OF_TWO_MODELS = 0.012
 _OVERTIME = 0.15  # seconds
-_OUTLASTS_CACHES = 0.003  # seconds; in a longer call, filling them is a small share
 
 
 def take_turns(
@@ -29,7 +28,7 @@ def take_turns(
     shorter = min(first.call_seconds, second.call_seconds)
     # The other side has just emptied the caches, so a short first call only fills them again.
     # Both sides must do alike, or a change in the forward pass could seem one in the backward.
-    block = messages.TimeBlock(block_seconds, shorter < _OUTLASTS_CACHES)
+    block = messages.TimeBlock(block_seconds, shorter < turns.OUTLASTS_CACHES)
     times: dict[PassReader, list[float]] = {first: [], second: []}
 
     def take_turn(reader: PassReader, request: messages.Request[float] = block) -> None:

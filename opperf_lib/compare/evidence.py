@@ -29,7 +29,8 @@ class Evidence:
     def __post_init__(self) -> None:
         threshold = verdicts.threshold_for(self.rules.threshold, self.case, self.metric)
         floor = verdicts.floor_for(self.rules.memory_floor, self.case, self.metric)
-        self.rules = replace(self.rules, threshold=threshold, memory_floor=floor)
+        is_raised = self.rules.is_raised or threshold > self.rules.threshold
+        self.rules = replace(self.rules, threshold=threshold, memory_floor=floor, is_raised=is_raised)
 
     def resume(self, stored: Result) -> None:
         """Takes up the pairs of an earlier result, and judges them by these rules."""
@@ -64,7 +65,9 @@ class Evidence:
         if len(self.observations) >= self.rules.most_pairs:
             return False
         may_recur = bool(self._failures("head") and self._values("head")) and self.judgement.verdict in _OF_NUMBERS
-        return not self.judgement.settled or may_recur or self._has_unconfirmed_change or self._is_imprecise
+        may_stall = len(self.observations) < PAIRS_TO_CLEAR and guard.wants_another_look(self.calls)
+        is_open = may_recur or may_stall or self._has_unconfirmed_change or self._is_imprecise
+        return not self.judgement.settled or is_open
 
     @property
     def pairs_to_come(self) -> int:

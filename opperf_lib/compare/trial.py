@@ -11,7 +11,6 @@ from opperf_lib.catalog.case import LARGE_ELEMENTS
 from opperf_lib.compare.agenda import Agenda
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.evidence import Evidence, can_resume, without_false_praise
-from opperf_lib.compare.intervals import PAIRS_TO_CLEAR
 from opperf_lib.compare.long_runs import guard
 from opperf_lib.compare.long_runs.excess import LongEvidence, following, with_peaks_of_leaks
 from opperf_lib.compare.pairing import Pair, fresh_pairs, observe_all
@@ -96,6 +95,8 @@ def compare(
                 if long_runs is None:
                     observe(pairs, undecided, _seconds_of_turns(undecided, rules))
                     undecided = _undecided(undecided)
+                    if on_round:
+                        on_round(without_false_praise([evidence.result() for evidence in typical]))
                 if long_runs is None and not undecided:
                     long_runs = _long_runs(plan, typical, rules)
                     undecided = list(long_runs)
@@ -105,8 +106,6 @@ def compare(
             undecided, used = _undecided(undecided), used + len(pairs)
             if had == 0:
                 _tell_of_slow_pairs(undecided, len(pairs))
-            if on_round:
-                on_round(without_false_praise([evidence.result() for evidence in typical]))
     found = {(one.case, one.metric): one.result() for one in (*typical, *(long_runs or ()))}
     for one in typical:
         if leader := one.metric.leader:
@@ -130,7 +129,7 @@ def _tell_of_slow_pairs(undecided: Sequence[Evidence], at_a_time: int) -> None:
         if cost > _WORTH_AN_ESTIMATE:
             least, most = (
                 wording.duration(cost * math.ceil(max(pairs - had, 1) / at_a_time))
-                for pairs in (PAIRS_TO_CLEAR, evidence.rules.most_pairs)
+                for pairs in (evidence.rules.pairs_to_clear, evidence.rules.most_pairs)
             )
             message = "%s takes %s for a pair of runs, and gets at most %d pairs: expect %s more."
             to_come = least if least == most else f"{least} to {most}"

@@ -10,6 +10,7 @@ _FIRST_LOOK, _TURNS_BETWEEN_LOOKS = 2, 4
 _TOLERANCE_IN_OVERTIME = 2
 # A few pairs can agree by luck, so no interval assumes less noise than this, and no pair need be more precise.
 LEAST_DEVIATION = 0.015
+OUTLASTS_CACHES = 0.003  # seconds; in a longer call, filling them is a small share
 _ERROR_PER_DEVIATION = 1.86  # the standard error of a median, from the median absolute deviation
 
 

@@ -54,6 +54,7 @@ class Rules:
     # A timing that is not better gets pairs until its 95% interval is this narrow and, if same, under the threshold.
     precision: float | None = None
     jobs: int | None = None  # how many pairs run at a time; by default, what the machine can bear
+    is_raised: bool = False  # the threshold is above the user's, for the sake of a noisy meter or case
 
     def __post_init__(self) -> None:
         for pairs in (self.most_pairs, self.pairs_unless_large):
@@ -79,7 +80,7 @@ class Rules:
     @property
     def pairs_to_clear(self) -> int:
         """The interval of two pairs is so wide that only a coarse threshold has room for it."""
-        return 2 if self.is_coarse else PAIRS_TO_CLEAR
+        return 2 if self.is_coarse and not self.is_raised else PAIRS_TO_CLEAR
 
     @property
     def precision_of_turns(self) -> float:
@@ -194,7 +195,7 @@ def judge_time(estimates: Sequence[Estimate], rules: Rules, timings: int, earlie
 
 def own_interval(estimates: Sequence[Estimate], rules: Rules) -> Interval:
     """The 95% interval of one case alone. It says how large a change is, and decides nothing."""
-    if len(estimates) < PAIRS_TO_CLEAR:  # only a long run, or a coarse question, is cleared by so few
+    if len(estimates) < rules.pairs_to_clear:  # only a long run is cleared by so few
         return intervals.assumed_interval(estimates)
     return intervals.ratio_interval(estimates, 0.05, rules.least_deviation)
 

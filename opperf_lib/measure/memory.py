@@ -48,8 +48,12 @@ def _counter(context: Any) -> str:
 
 def limit_to_available() -> None:
     """Let a greedy case fail by itself, before the kernel picks some process to kill."""
+    limit_growth(host.available_memory())
+
+
+def limit_growth(most_bytes: int) -> None:
     _, hard = resource.getrlimit(resource.RLIMIT_DATA)
-    limit = host.proc_bytes("/proc/self/status", "VmData") + host.available_memory()
+    limit = host.proc_bytes("/proc/self/status", "VmData") + most_bytes
     if hard == resource.RLIM_INFINITY or limit < hard:
         resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
 

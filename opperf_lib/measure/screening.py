@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import resource
 import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -10,12 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from opperf_lib.measure import outputs, timing
+from opperf_lib.measure import memory, outputs, timing
 from opperf_lib.measure.gaps import gap_of
 from opperf_lib.measure.workload import NOTHING_TO_TIME, Pass, Workload, finished
 from opperf_lib.protocol.messages import Screen, Screened
 from opperf_lib.records import Conditions
-from opperf_lib.system import host
 
 _MOST_BYTES = 2**31  # that one draw may take
 _SLOW_CALL = 0.001  # seconds; one such call is sample enough
@@ -32,7 +30,7 @@ def screen(request: Screen, bind: Callable[[], Workload]) -> tuple[Screened, Pas
         try:
             workload = bind()
             if conditions.device == "cpu":
-                _limit_memory()
+                memory.limit_growth(_MOST_BYTES)  # only the operator knows how large its result can be
             # The backward pass comes only after the forward one has run.
             returned = None if request.backward else workload.call()
         except Exception as error:
@@ -52,14 +50,6 @@ def screen(request: Screen, bind: Callable[[], Workload]) -> tuple[Screened, Pas
     forms = tuple((shape, dtype, zlib.crc32(values.data)) for shape, dtype, values in found)
     elements = [values for _, _, values in found]
     return Screened(seconds, forms, all(np.isfinite(values).all() for values in elements)), timed, elements
-
-
-def _limit_memory() -> None:
-    """A result can be far larger than the inputs, in ways that only the operator knows."""
-    _, hard = resource.getrlimit(resource.RLIMIT_DATA)
-    limit = host.proc_bytes("/proc/self/status", "VmData") + _MOST_BYTES
-    if hard == resource.RLIM_INFINITY or limit < hard:
-        resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
 
 
 @contextlib.contextmanager

@@ -98,10 +98,7 @@ class Responder:
             case calls.EndLongRun(closely):
                 return self.long_run.end(closely=closely)
             case messages.Widen(backward) if self.workload:
-                is_wide = varying.widen(self.workload, with_zero=not backward)
-                if is_wide and backward:  # the gradients are those of the last call
-                    timing.time_calls(self.timed)
-                return is_wide
+                return self.widen(self.workload, backward=backward)
             case messages.Read(case, conditions, metrics):
                 return metering.read(self.subject(case, conditions), metrics)
             case messages.Screen(case, conditions):
@@ -191,6 +188,16 @@ class Responder:
             return None
         self.long_run, self.timed, self.log = run, run.step, run.earlier
         return run.call_seconds
+
+    def widen(self, workload: Workload, *, backward: bool) -> bool:
+        if not varying.widen(workload, with_zero=not backward):
+            return False
+        if backward:  # the gradients are those of the last call
+            timing.time_calls(self.timed)
+        elif workload.writes_to_an_input:
+            workload.tried.discard("forward")
+            self.timed = workload.forward()  # the earlier pass would put the usual values back
+        return True
 
     def unbind(self) -> None:
         self.long_runs.clear()

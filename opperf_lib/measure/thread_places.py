@@ -65,7 +65,11 @@ def _callers() -> frozenset[int]:
 
 
 def _sleeps_of_threads() -> dict[int, int]:
-    return {int(one.name): int(_SLEEPS.findall((one / "status").read_text())[0]) for one in _THREADS.iterdir()}
+    found = {}
+    for thread in _THREADS.iterdir():
+        with contextlib.suppress(OSError):  # it has ended
+            found[int(thread.name)] = int(_SLEEPS.findall((thread / "status").read_text())[0])
+    return found
 
 
 def _cpu_of_threads() -> dict[int, int]:

@@ -63,6 +63,10 @@ class Workload:
         raise NotImplementedError
 
     @property
+    def writes_to_an_input(self) -> bool:
+        return "out" in getattr(self.call, "keywords", {})
+
+    @property
     def batches(self) -> int:
         """Into how many the user's samples divide."""
         return 1
@@ -116,7 +120,7 @@ class Workload:
             wait()
 
         # An array that receives the result cannot be recorded again until a backward pass has freed it.
-        if "backward" not in self.tried or "out" in getattr(self.call, "keywords", {}):
+        if "backward" not in self.tried or self.writes_to_an_input:
             run()
             finished(gradients)
         restore = self._restorer()

@@ -144,7 +144,7 @@ class TimeBlock(Request[float]):
 
 @dataclass(frozen=True)
 class TellLastCall(Request[float]):
-    """The time of the call that ended the warm-up, or 0 if even that one had page faults."""
+    """The time of the warm-up's last call without page faults, or 0 if all had some."""
 
 
 @dataclass(frozen=True)

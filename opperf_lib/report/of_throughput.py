@@ -29,7 +29,7 @@ def throughputs(comparison: Comparison) -> list[Throughput]:
 
 
 def rate(calls_a_second: float) -> str:
-    return f"{float(f'{calls_a_second:.3g}'):,g}"
+    return f"{float(f'{calls_a_second:.3g}'):,.12g}"
 
 
 def of_comparison(comparison: Comparison) -> list[Section]:

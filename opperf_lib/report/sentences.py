@@ -3,13 +3,14 @@
 import math
 from typing import NamedTuple
 
+from opperf_lib import catalog
 from opperf_lib.archive.results import Series
 from opperf_lib.archive.standings import Change, Entry, Standing, State
 from opperf_lib.archive.timeline import Timeline
 from opperf_lib.archive.verdict_files import Span
 from opperf_lib.compare import findings
 from opperf_lib.compare.comparison import Comparison, Result
-from opperf_lib.compare.verdicts import Rules, Verdict, ruled_out_by_same
+from opperf_lib.compare.verdicts import Rules, Verdict, floor_for, ruled_out_by_same
 from opperf_lib.meters.meter import Scale
 from opperf_lib.report import phrases
 from opperf_lib.wording import some
@@ -137,7 +138,8 @@ def _unfixed(timeline: Timeline, entry: Entry) -> str:
     if entry.standing is Standing.WRONG:
         return f"It is no fix, since {head} gives other results than {base}."
     if entry.standing is Standing.UNDER_THE_FLOOR:
-        floor = entry.result.meter.amount(entry.result.meter.floor(entry.verdicts.comparison.memory_floor))
+        usual, case = entry.verdicts.comparison.memory_floor, catalog.CASES.get(entry.series.case)
+        floor = entry.result.meter.amount(floor_for(usual, case, entry.series.metric))
         return f"What is left is under the floor of {floor}, but most of it is still there."
     if entry.standing is Standing.UNSURE and check.machine != entry.machine:
         return f"Not seen on {check.machine}, which may never have had it."

@@ -60,6 +60,9 @@ class Crowd(Session):
                 return self._latency(turn)
             case messages.TimeSteadily(samples, budget):
                 return [self._latency(budget / samples) for _ in range(samples)]
+            case messages.Read(case, conditions, metrics) if not self._others and metrics[0].meter.is_long:
+                self.warm_others(case, conditions, backward=False)
+                return self._in_company(ask_first, _SECONDS_BESIDE_A_PROBE)
             case calls.RunOn():
                 return self._in_company(ask_first, _SECONDS_BESIDE_A_STRETCH)
             case probes.Probe():

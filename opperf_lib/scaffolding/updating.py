@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from opperf_lib.builds.git import merge_texts
+from opperf_lib.builds.working_tree import checkout_around
 from opperf_lib.errors import BadInput
 from opperf_lib.scaffolding import generated, scaffold, templates, workflows
 from opperf_lib.scaffolding.generated import GitHub
@@ -82,7 +83,7 @@ def _as_generated(path: Path, folder: Path, github: GitHub | None) -> str:
 def _github_of(workspace: Workspace) -> GitHub | None:
     """What `--github` was given, read back from the workflows that work in this folder."""
     folder = workspace.root
-    top = next((parent for parent in folder.parents if (parent / ".git").exists()), None)
+    top = checkout_around(folder.parent)
     if not top:
         return None
     github = GitHub(top, workspace.branch, workflows.DEFAULT_RUNNER, compiles=workspace.revisions.is_of_mxnet)

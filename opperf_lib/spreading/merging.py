@@ -72,7 +72,8 @@ def _describe(value: object) -> str:
     files = value.fingerprint and f"files {value.fingerprint}"
     threads = f"{value.processes} processes of {value.threads}" if value.processes > 1 else value.threads
     details = (value.version, files, value.device, value.dtype, threads, settings, " ".join(value.features or ()))
-    return f"{value.commit or value.name} ({'; '.join(str(detail) for detail in details if detail)})"
+    told = [str(detail) for detail in (*details, value.model, *value.added) if detail]
+    return f"{value.commit or value.name} ({'; '.join(told)})"
 
 
 def _check_complete(reports: Sequence[tuple[str, Report]]) -> None:

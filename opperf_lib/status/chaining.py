@@ -9,6 +9,7 @@ from opperf_lib import catalog
 from opperf_lib.archive.pairings import Level, Track
 from opperf_lib.archive.results import Series
 from opperf_lib.archive.timeline import Timeline
+from opperf_lib.archive.verdict_files import Span
 from opperf_lib.catalog.case import operator_of
 from opperf_lib.compare.comparison import Result
 from opperf_lib.compare.intervals import FALSE_ALARM_RATE
@@ -31,15 +32,17 @@ class Rule:
 
 
 def rules(timeline: Timeline) -> dict[tuple[Track, Series], Rule]:
-    latest = {pairing.track: pairing for pairing in timeline.pairings}
+    # A direct comparison or a sweep may have asked a looser question than the history does.
+    by_strictness = sorted(timeline.pairings, key=lambda one: (one.span is not Span.DIRECT, -one.threshold))
+    strictest = {pairing.track: pairing for pairing in by_strictness}
     timings = Counter(track for track, series in timeline.levels if not series.metric.meter.repeats_exactly)
     quantile = statistics.NormalDist().inv_cdf
     found = {}
     for track, series in timeline.levels:
         meter, case = timeline.meter(series), catalog.CASES.get(series.case)
         found[track, series] = Rule(
-            threshold_for(latest[track].threshold, case, series.metric),
-            floor_for(latest[track].memory_floor, case, series.metric) if meter.repeats_exactly else None,
+            threshold_for(strictest[track].threshold, case, series.metric),
+            floor_for(strictest[track].memory_floor, case, series.metric) if meter.repeats_exactly else None,
             quantile(1 - FALSE_ALARM_RATE / 2 / max(timings[track], 1)) / quantile(0.975),
             meter.higher_is_worse,
         )

@@ -26,7 +26,7 @@ def in_newest(timeline: Timeline, status: Status) -> list[MissingCase]:
             numbered[series.case].update(at for at, point in points.items() if point.value is not None)
         for series, reason in _first_gaps(timeline, track, status):
             is_in_part = status is Status.SKIPPED and timeline.newest_built in numbered[series.case]
-            if series.case in timeline.listed and not is_in_part:
+            if (series.case in timeline.listed or not timeline.listed) and not is_in_part:
                 found.append(MissingCase(series, track, reason, bool(numbered[series.case])))
     return found
 

@@ -125,7 +125,7 @@ def _regressions(timeline: Timeline) -> Iterator[Problem]:
         ]
         steps.sort(key=lambda step: -_loss(step.result))
         yield Problem(
-            lead.series, _track(lead), Kind.WORSE, lead.state, lead, steps=tuple(steps), accepted=lead.result.accepted
+            lead.series, lead.track, Kind.WORSE, lead.state, lead, steps=tuple(steps), accepted=lead.result.accepted
         )
 
 
@@ -160,7 +160,7 @@ def _faults(timeline: Timeline) -> Iterator[Problem]:
         kind, accepted = (
             (Kind.WRONG, entry.result.output_accepted) if entry.is_wrong else (Kind.BROKEN, entry.result.accepted)
         )
-        yield Problem(entry.series, _track(entry), kind, entry.state, fault=entry, accepted=accepted)
+        yield Problem(entry.series, entry.track, kind, entry.state, fault=entry, accepted=accepted)
 
 
 def _failures(timeline: Timeline) -> Iterator[Problem]:
@@ -176,10 +176,6 @@ def _failures(timeline: Timeline) -> Iterator[Problem]:
             accepted = accept.with_acceptance(broken, timeline.acceptances, timeline.own_labels).accepted
             state = State.ACCEPTED if accepted else State.OPEN
             yield Problem(series, failure.track, Kind.BROKEN, state, failure=failure, accepted=accepted)
-
-
-def _track(change: Change) -> Track:
-    return Track(change.machine, change.verdicts.environment)
 
 
 def _folded(timeline: Timeline, problems: Sequence[Problem]) -> list[Fold]:

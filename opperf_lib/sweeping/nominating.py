@@ -80,10 +80,8 @@ def settled(nominees: Sequence[Nominee], results: Sequence[Result]) -> tuple[lis
         if shown := [one for one in answers if _shows(one, region.verdict)]:
             regions.append(_confirmed(region, shown))
         elif region.verdict is not Change.BETTER:
-            shown = (
-                [one for one in answers if one.is_alarm or _is_open(one, region)] if answers else [_unasked(nominee)]
-            )
-        kept |= {(one.case, one.metric): one for one in shown}
+            shown = [one for one in answers if _is_open(one, region)] if answers else [_unasked(nominee)]
+        kept |= {(one.case, one.metric): one for one in (*shown, *(one for one in answers if one.is_alarm))}
     return sorted(regions, key=lambda one: one.weight), list(kept.values())
 
 

@@ -15,6 +15,7 @@ from opperf_lib.builds.build import Build
 from opperf_lib.catalog import grids
 from opperf_lib.catalog.case import Case, operator_of
 from opperf_lib.compare.comparison import Result
+from opperf_lib.compare.intervals import PAIRS_TO_ALARM
 from opperf_lib.compare.pairing import Pair, fresh_pairs, side_by_side
 from opperf_lib.compare.trial import compare
 from opperf_lib.compare.verdicts import Rules
@@ -36,6 +37,7 @@ MOST_PAIRS = 10  # fewer looks at a draw leave each more of the error rate
 TIMEOUT = 5.0  # draws are small
 _MOST_FOR_CONFIRMING = 0.55  # of the time
 _EXPLORING, _PROBING = 0.62, 0.8  # the shares of the screen's time after which rules are fitted
+_MARGIN = 1.2  # on the time that confirming is expected to take
 _FRESH_DRAWS = 20  # for each rule
 
 
@@ -131,7 +133,7 @@ class _Clock:
     def end_of_screening(self, suspects: int) -> float:
         """The more there is to confirm, the sooner that must begin."""
         needed = confirming.PAIRS * confirming.seconds_of_a_pair(self.start_seconds, 2 * suspects + 2, 0.004 * suspects)
-        return self.seconds - min(1.2 * needed, (self.seconds - self.start_seconds) * _MOST_FOR_CONFIRMING)
+        return self.seconds - min(_MARGIN * needed, (self.seconds - self.start_seconds) * _MOST_FOR_CONFIRMING)
 
 
 class Screens:
@@ -179,6 +181,22 @@ def _search(searches: Sequence[Search], screens: Screens, clock: _Clock, on_step
     for search in searches:
         search.fit()
     _check_rules(searches, screens, lambda: has_time(1))
+    if not any(search.suspects or search.has_leads for search in searches):
+        _use_the_rest(searches, screens, clock, on_step)
+
+
+def _use_the_rest(searches: Sequence[Search], screens: Screens, clock: _Clock, on_step: Callable[[], None]) -> None:
+    """With nothing to confirm, only the time for one late find is kept."""
+    rounds = math.ceil(PAIRS_TO_ALARM / len(screens.pairs))
+    kept = _MARGIN * rounds * confirming.seconds_of_a_pair(clock.start_seconds, 2, 0)
+
+    def goes_on() -> bool:
+        on_step()
+        return clock.left > kept and not any(search.has_leads for search in searches)
+
+    _explore(searches, screens, goes_on)
+    for search in searches:
+        search.fit()
 
 
 def _explore(searches: Sequence[Search], screens: Screens, has_time: Callable[[], bool]) -> None:

@@ -104,9 +104,9 @@ class OwnClock:
         return max([seen, *sorted(self._sleeps)[-2:-1]])
 
     def _watch_threads(self) -> None:
-        self._descendants = _descendants(os.getpid())
+        self._descendants = process_tree.descendants(os.getpid())
         for process in (os.getpid(), *self._descendants):
-            for thread in _threads_of(process):
+            for thread in process_tree.threads_of(process):
                 if thread.name not in self._files:
                     with contextlib.suppress(OSError):
                         self._files[thread.name] = os.open(thread / "schedstat", os.O_RDONLY)
@@ -137,23 +137,12 @@ def clock() -> OwnClock:
 
 def cpu_of_descendants() -> float:
     """The CPU time so far of the processes that this one has started, ended or not."""
-    return _cpu_below(_descendants(os.getpid()))
+    return _cpu_below(process_tree.descendants(os.getpid()))
 
 
 @functools.cache
 def _clock_of(process: int) -> OwnClock:
     return OwnClock()
-
-
-def _descendants(parent: int) -> list[int]:
-    return [one for child in process_tree.children(parent) for one in (child, *_descendants(child))]
-
-
-def _threads_of(process: int) -> list[Path]:
-    try:
-        return list(Path(f"/proc/{process}/task").iterdir())
-    except OSError:  # it has ended
-        return []
 
 
 def _cpu_below(running: Iterable[int]) -> float:

@@ -84,13 +84,20 @@ def children(parent: int) -> list[int]:
     return found
 
 
+def descendants(parent: int) -> list[int]:
+    return [one for child in children(parent) for one in (child, *descendants(child))]
+
+
+def threads_of(process: int) -> list[Path]:
+    """The folder in /proc of each."""
+    try:
+        return list(Path(f"/proc/{process}/task").iterdir())
+    except OSError:  # it has ended
+        return []
+
+
 def threads_below(parent: int) -> list[Path]:
-    """The folder in /proc of each thread of each descendant."""
-    found: list[Path] = []
-    for child in children(parent):
-        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-            found += [*Path(f"/proc/{child}/task").iterdir(), *threads_below(child)]
-    return found
+    return [thread for process in descendants(parent) for thread in threads_of(process)]
 
 
 def bytes_with_descendants(process: int) -> int:
@@ -104,7 +111,7 @@ def watching_memory() -> Iterator[Callable[[], int]]:
     The kernel keeps no such peak, so a thread samples it. Without descendants it is 0, and `VmHWM` is exact.
     """
     own, done = os.getpid(), threading.Event()
-    start = peak = _anonymous_bytes(own) + _held_below(own)
+    start = peak = bytes_with_descendants(own)
 
     def sample() -> None:
         nonlocal peak

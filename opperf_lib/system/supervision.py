@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from multiprocessing.connection import Connection, Pipe
+from typing import IO
 
 from opperf_lib.system import deadline, host
 
@@ -68,8 +69,7 @@ class Supervised:
 
     def last_words(self, preferred: re.Pattern[str] | None = None) -> str:
         """The last line that it printed before any stack trace, or the last that starts as `preferred` does."""
-        self._printed.seek(max(0, os.fstat(self._printed.fileno()).st_size - _LAST_BYTES))
-        lines = self._printed.read().decode(errors="replace").split("Stack trace")[0].splitlines()
+        lines = tail(self._printed).split("Stack trace")[0].splitlines()
         said = [line.strip() for line in lines if line.strip()]
         chosen = [line for line in said if preferred and preferred.match(line)] or said
         return chosen[-1][:_LONGEST_LINE] if chosen else "it printed nothing"
@@ -78,6 +78,11 @@ class Supervised:
         """How it ended, or a fork of it did, that should not have."""
         killed = exit_code == -signal.SIGKILL
         return host.ending(exit_code) + ("" if killed else f": {self.last_words()}")
+
+
+def tail(printed: IO[bytes]) -> str:
+    printed.seek(max(0, os.fstat(printed.fileno()).st_size - _LAST_BYTES))
+    return printed.read().decode(errors="replace").strip()
 
 
 def receive(connection: Connection, seconds: float) -> object:

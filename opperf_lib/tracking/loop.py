@@ -274,6 +274,11 @@ def _tracked_before(context: Context, commits: Sequence[Commit]) -> set[str]:
     own = [notes for notes in every if notes.environment == workspace.environment]
     # One that this environment has begun was cut short, and its findings are still to come.
     only_elsewhere = {notes.commit for notes in every if notes.tracked} - {notes.commit for notes in own if notes.begun}
+    # A variant that is followed already has news on each later revision, whichever variant came to it first.
+    followed = {notes.commit for notes in workspace.notes() if notes.tracked}
+    hashes = [commit.hash for commit in workspace.history]
+    last = max((at for at, one in enumerate(hashes) if one in followed), default=len(hashes))
+    only_elsewhere -= set(hashes[last + 1 :])
     for commit in commits:
         if commit.hash in only_elsewhere:
             context.note(commit.hash, fills_in=True)

@@ -120,7 +120,7 @@ def _measure(
     stored = [
         one
         for one in verdict_files.every_comparison(workspace.results_dir, bases=[base.hash])
-        if (one.head, one.environment) == (head.hash, workspace.environment)
+        if (one.head, one.environment) == (head.hash, workspace.environment) and one.span is not Span.DIRECT
     ]
     wanted = {entry.series for entry in entries} - {
         one.series for found in stored for one in standings.results_in(found)

@@ -138,3 +138,9 @@ def test_nothing_is_measured_twice_and_a_relapse_has_the_revision_before_it_meas
     assert to_check(alarms(judged("ab", 2.0), now("ae", 2.0)), "e", POSITION, "abcde") == {}
     entries = alarms(judged("ab", 2.0), judged("bc", 0.5), judged("de", 2.0))
     assert list(to_check(entries, "e", POSITION, "abcde")) == [("a", "d"), ("a", "e")]
+
+
+@pytest.mark.parametrize(("threshold", "ratio", "state"), [(2.0, 1.5, "not measured"), (0.05, 1.0, "fixed")])
+def test_a_direct_comparison_fixes_nothing_by_asking_less(threshold, ratio, state):
+    direct = judged("ae", result(ratio=ratio, verdict=Verdict.SAME), Span.DIRECT, threshold=threshold)
+    assert states(judged("ab", 1.5), direct) == [("b", state)]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from opperf_lib import catalog
 from opperf_lib.bisecting import bisection
 from opperf_lib.catalog.case import Tensor
 from opperf_lib.catalog.model import model_case
@@ -73,3 +74,19 @@ def test_the_search_steps_around_commits_that_do_not_build(culprit):
     hidden = 28 <= culprit <= 36
     assert bisection.narrow(64, is_bad) == ((27, 36) if hidden else (culprit - 1, culprit))
     assert len(tried) == len(set(tried)) <= (18 if hidden or culprit in (27, 37) else 12)
+
+
+def test_a_step_may_bring_follow_ups(tmp_path, monkeypatch):
+    stage = Stage.at(tmp_path, monkeypatch)
+    for version in range(1, 5):
+        stage.add_wheel(version, seconds=3 if version >= 3 else 1)
+
+    def comparer(*arguments, **keywords):
+        found = compare_costs(*arguments, **keywords)
+        unsure = result(CASE, metric=Metric.P99, verdict=Verdict.UNSURE, is_follow_up=True)
+        return replace(found, results=(*found.results, unsure))
+
+    monkeypatch.setattr(bisection, "compare", comparer)
+    plan = Plan((replace(catalog.CASES["sin/1"], label=CASE),), (Metric.TIME_FORWARD,))
+    locator = Workspace.require(stage.folder).locator
+    assert bisection.bisect(locator, "1", "4", plan, Conditions(), Rules()).names == ("3",)

@@ -10,6 +10,7 @@ from opperf_lib.builds import working_tree
 from opperf_lib.builds.git import Repository, git
 from opperf_lib.builds.locate import Locator
 from opperf_lib.builds.recipe import Recipe
+from opperf_lib.cli import options
 from opperf_lib.errors import BadInput, BuildFailed
 from opperf_lib.scaffolding import scaffold, workflows
 from opperf_lib.workspace.workspace import Workspace
@@ -149,3 +150,15 @@ def test_edits_inside_a_submodule_are_refused_and_not_left_out(fork, tmp_path):
     write(fork, {"3rdparty/a part/a.h": "edited"})
     with pytest.raises(BadInput, match="submodule 3rdparty/a part has uncommitted"):
         working_tree.snapshot(Repository(fork))
+
+
+def test_the_top_of_a_checkout_fails_on_what_its_workspace_names(shop):
+    configure(workspace_of(shop).root, fail_on=["output"])
+    assert [*options.fail_on_for((), ("main", "."), {})] == ["output"]
+    assert options.fail_on_for(("unsure",), ("main", "."), {}) == ("unsure",)
+
+
+def test_an_application_keeps_a_file_that_the_cache_has_too(shop):
+    locator = workspace_of(shop).locator
+    shop.commit("Describe the shop", {"manifest.json": "[1]"})
+    assert (locator.build("main").application.tree / "manifest.json").read_text() == "[1]"

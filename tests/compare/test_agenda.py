@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 
@@ -7,6 +8,7 @@ from opperf_lib.compare.agenda import Agenda
 from opperf_lib.compare.evidence import Evidence
 from opperf_lib.compare.turns import Estimate
 from opperf_lib.compare.verdicts import Observation, Rules, Verdict, pairs_for
+from opperf_lib.protocol.calls import Calls
 from opperf_lib.records import Metric
 
 pytestmark = pytest.mark.no_mxnet
@@ -109,3 +111,16 @@ def test_a_series_is_told_of_once_when_it_settles_and_the_work_left_then_ends():
         assert not settled
         agenda.record(CASE, TIME, timed(3.0))
     assert ([one.judgement.verdict for one in settled], agenda.work) == (["worse"], (4, 4))
+
+
+@pytest.mark.parametrize(("hidden", "wants_pairs"), [(0.0, False), (2.0, True)])
+def test_a_glance_that_has_seen_a_stall_gets_a_third_pair(hidden, wants_pairs):
+    evidence = Evidence(CASE, TIME, Rules(0.5), 50)
+    evidence.add([timed(1.0), replace(timed(1.0), calls=((Calls(4, 0.0, 0.0), Calls(4, hidden, 0.0)),))])
+    assert (evidence.judgement.verdict, evidence.wants_pairs) == (Verdict.SAME, wants_pairs)
+
+
+def test_a_meter_that_is_coarse_for_its_noise_still_needs_three_pairs():
+    evidence = Evidence(CASE, Metric.FIRST_CALL, Rules(), 50)
+    evidence.add([timed(1.0)] * 2)
+    assert evidence.wants_pairs

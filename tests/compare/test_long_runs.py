@@ -20,6 +20,7 @@ FAULTS = {
     "sinh": ("leak", 50, 100_000),
     "arctan": ("hold", 3, 20_000_000),
     "relu": ("clip", 1, 6),
+    "sgd_update": ("clip", 1, 6),
 }
 
 
@@ -55,8 +56,9 @@ def test_a_leak_in_chunks_and_memory_held_late_are_read(observe):
     assert peak.head - peak.base == pytest.approx(20e6, rel=0.1)
 
 
-def test_a_clipped_relu_shows_on_wide_values(observe):
-    [seen] = observe("relu/1024x1024", Metric.PEAKMEM_FORWARD)
+@pytest.mark.parametrize("label", ["relu/1024x1024", "sgd_update/256x256"])  # the second overwrites its input
+def test_a_clipped_result_shows_on_wide_values(observe, label):
+    [seen] = observe(label, Metric.PEAKMEM_FORWARD)
     assert seen.output_change.startswith("on wide values")
 
 

@@ -1,14 +1,20 @@
+import os
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
+import yaml
 
+from opperf_lib import api
 from opperf_lib.errors import BadInput
 from opperf_lib.scaffolding import workflows
 from tests.conftest import ROOT, UNMISTAKABLE
+from tests.examples import comparison, result
 from tests.scaffolding.actions import INSTALLS, Service
 from tests.scaffolding.forge import BOT, Forge
-from validation.commands import call, configure
+from validation.commands import call, configure, workspace
 from validation.killing import CASES
 from validation.stand_ins.repository import MxnetShaped
 
@@ -87,3 +93,14 @@ def test_a_nightly_then_a_pull_request_then_its_comment(tmp_path):
     assert "1 open regression" in (service.artifacts["pages"] / "index.html").read_text()
     assert ".verdicts" in fork.git("ls-tree", "-r", "--name-only", "opperf-results")
     shutil.rmtree(tmp_path)
+
+
+def test_the_joined_report_of_a_pull_request_fails_on_what_the_workspace_names(tmp_path):
+    folder = workspace(tmp_path / "perf", fail_on=["output"])
+    flow = yaml.safe_load(workflows.render("opperf-pull-request.yml", "perf", "main", workflows.DEFAULT_RUNNER))
+    [script] = [step["run"] for step in flow["jobs"]["verdict"]["steps"] if step.get("id") == "merge"]
+    api.save(comparison(result(output_change="3 of its 9 values differ")), tmp_path / "shards/1.json")
+    variables = {"RUNNER_TEMP": str(tmp_path), "GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
+    variables["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    done = subprocess.run(["bash", "-ec", script], cwd=folder, env=os.environ | variables, check=False)
+    assert (done.returncode, "3 of its 9" in (tmp_path / "summary").read_text()) == (1, True)

@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -67,3 +68,9 @@ def test_noise_alone_is_covered_and_blames_nothing():
     found = chained(0, 7, *steps)
     assert 0.92 < sum(one.interval[0] < 1 < one.interval[1] for one in found) / len(found) < 0.98
     assert {one.verdict for one in found} <= {"same", "unsure"}
+
+
+@pytest.mark.parametrize(("span", "threshold"), [(Span.DIRECT, 2.0), (Span.DIRECT, 0.001), (Span.STEP, 0.25)])
+def test_a_direct_comparison_or_a_sweep_leaves_the_threshold_as_it_is(span, threshold):
+    other = replace(step(1, 2, [1.0, 1.0], threshold=threshold), span=span)
+    assert [one.verdict for one in chained(0, 1, step(0, 1, [1.2, 1.01]), other)] == ["worse", "same"]

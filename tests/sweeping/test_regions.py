@@ -143,3 +143,9 @@ def test_a_rule_that_fresh_draws_do_not_bear_out_is_not_stated():
         search.check(suspect, lambda case, _: Look(case, None, 1e-4, 1))
     region = regions.region_of(suspect, [suspect], search.seen[FORWARD], 0.25)
     assert region.rule is None and "no rule describes" in region.where
+
+
+def test_an_alarm_on_a_draw_that_was_screened_as_better_is_kept(nominee):
+    praised = replace(nominee, region=replace(nominee.region, verdict=Change.BETTER))
+    found, [result] = nominating.settled([praised], [answer(nominee.worst, Verdict.WORSE, ratio=3.0)])
+    assert (found, result.is_alarm) == ([], True)

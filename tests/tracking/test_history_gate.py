@@ -208,3 +208,12 @@ def test_a_new_variant_fills_in_but_one_that_was_cut_short_still_has_news(tmp_pa
     assert (_tracked_before(new, [head]), _tracked_before(cut_short, [head])) == ({head.hash}, set())
     new.note(head.hash, begun=True)
     assert _tracked_before(new, [head]) == {head.hash}
+
+
+def test_a_variant_that_is_followed_has_news_where_another_came_first(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path / "perf")
+    configure(folder, variants={"second": {}})
+    second = Context(Workspace.require(folder).under("second"))
+    before, head = second.workspace.history[2:4]
+    second.note(before.hash, begun=True, tracked=True)
+    assert head.hash not in _tracked_before(second, [head])

@@ -44,6 +44,14 @@ def test_processes_that_share_a_lock_wait_for_each_other(waiting, tmp_path):
     assert latency > 1.5 * WAIT  # the lock lets through one call in each WAIT
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="several processes need two cores")
+def test_a_long_run_that_is_read_alone_has_the_other_processes_beside_it(waiting, tmp_path):
+    conditions = Conditions(processes=2).with_variables({"PLANTED_LOCK": str(tmp_path / "lock")})
+    with WorkerPool(Locator().build(str(waiting)), conditions) as pool:
+        [mean] = pool.read_first_call(catalog.CASES["relu/1024x1024"], [Metric.SUSTAINED_FORWARD]).values()
+    assert mean > 1.3 * WAIT
+
+
 @pytest.mark.no_mxnet
 def test_each_process_has_its_own_cores_unless_there_are_too_few():
     assert [cores_of_seat((7, 5, 3, 1), Conditions(threads=2, processes=2), seat) for seat in (0, 1)] == [

@@ -93,7 +93,10 @@ def _judge(
     chosen = [series for places in selecting.selected(benchmarks).values() for series in places.values()]
     for conditions in settings.conditions:
         wanted = {
-            (one.case, one.metric) for one in chosen if (one.dtype, one.device) == (conditions.dtype, conditions.device)
+            (one.case, one.metric)
+            for one in chosen
+            if conditions in workspace.conditions_for(cases[one.case])
+            if cases[one.case].own_benchmark or (one.dtype, one.device) == (conditions.dtype, conditions.device)
         }
         if not wanted:
             continue

@@ -71,8 +71,9 @@ class ApplicationCommits(History):
     def _application_at(self, commit: str, name: str) -> Application:
         """Commits that differ only in stored results share a checkout, and so a verdict."""
         objects = self.repository.objects(commit)
-        key = cache.digest([(path, objects[path]) for path in relevance.application_inputs(objects)])
-        tree = cache.entry("checkouts", key, lambda folder: check_out(self.repository, commit, folder, name))
+        key = cache.digest("tree", [(path, objects[path]) for path in relevance.application_inputs(objects)])
+        # In a subfolder, or the cache's manifest.json would replace the application's.
+        tree = cache.entry("checkouts", key, lambda entry: check_out(self.repository, commit, entry / key, name)) / key
         return projects.application_in(tree, name)
 
 

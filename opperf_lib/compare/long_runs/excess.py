@@ -82,9 +82,7 @@ class LongEvidence(Evidence):
     def _may_only_follow(self, total: float) -> bool:
         """Whether a long run that is left unsure lies within what the typical call may have changed by."""
         ends = self.leader.size_interval if self.leader and self.leader.verdict is not Verdict.SAME else None
-        return bool(ends) and abs(total - _within(total, 0, *map(math.log, ends or ()))) < math.log1p(
-            self.rules.threshold
-        )
+        return bool(ends) and abs(_excess(total, *map(math.log, ends or ()))) < math.log1p(self.rules.threshold)
 
     def _without_luck(self, seen: Observation) -> Observation:
         """What a fork's typical calls show beyond the verdict on them is its luck, and its long run has that too."""
@@ -98,7 +96,7 @@ class LongEvidence(Evidence):
     def _judge_time(self) -> None:
         """Reading the result dilutes a change, so all from none to that of the typical call only follows it."""
         totals = [one.log_ratio for one in self._estimates]
-        excesses = [total - _within(total, 0, self._led) for total in totals]
+        excesses = [_excess(total, self._led) for total in totals]
         middle, limit = abs(statistics.median(excesses)), math.log1p(self.rules.threshold)
         size = verdicts.own_interval(self._estimates, self.rules)
         if middle < limit:
@@ -150,7 +148,7 @@ class LongEvidence(Evidence):
         """That of the pair in the middle."""
         pairs = [(seen.estimate.log_ratio, seen.long_runs) for seen in self.observations[1:] if seen.estimate]
         total, runs = sorted(pairs, key=lambda pair: pair[0])[len(pairs) // 2] if pairs else (0, None)
-        if runs is None or abs(total - _within(total, 0, runs.typical)) < math.log1p(self.rules.threshold) / 2:
+        if runs is None or abs(_excess(total, runs.typical)) < math.log1p(self.rules.threshold) / 2:
             return None
         if self.judgement.verdict is Verdict.WORSE:
             return patterns.how(runs.base, runs.head, runs.typical)
@@ -163,7 +161,7 @@ def following(result: Result, leader: Result | None, threshold: float) -> Result
         return result
     total, led = (math.log(one.ratio or 1) for one in (result, leader))
     limit = math.log1p(verdicts.threshold_for(threshold, None, result.metric))
-    return replace(result, follows=leader.metric) if abs(total - _within(total, 0, led)) < limit else result
+    return replace(result, follows=leader.metric) if abs(_excess(total, led)) < limit else result
 
 
 def with_peaks_of_leaks(results: Sequence[Result]) -> list[Result]:
@@ -178,6 +176,10 @@ def with_peaks_of_leaks(results: Sequence[Result]) -> list[Result]:
         return replace(result, follows=leak.metric) if is_explained else result
 
     return [marked(result) for result in results]
+
+
+def _excess(total: float, *typical: float) -> float:
+    return total - _within(total, 0, *typical)
 
 
 def _within(value: float, *ends: float) -> float:

@@ -27,10 +27,16 @@ def calls_to_see(forks: Forks, *, coarse: bool = False) -> int:
 
 
 def wants_a_long_run(forks: Forks) -> bool:
+    return _sightings(forks) >= _SIGHTINGS
+
+
+def wants_another_look(forks: Forks) -> bool:
+    return 0 < _sightings(forks) < _SIGHTINGS
+
+
+def _sightings(forks: Forks) -> int:
     """The machine's hiccups fall on both sides, so each of the base's cancels one of the head's."""
-    on_head = sum(hides_a_cost(head, base) for base, head in forks)
-    on_base = sum(hides_a_cost(base, head) for base, head in forks)
-    return on_head - on_base >= _SIGHTINGS
+    return sum(hides_a_cost(head, base) - hides_a_cost(base, head) for base, head in forks)
 
 
 def was_busy(inflated: Sequence[float]) -> bool:

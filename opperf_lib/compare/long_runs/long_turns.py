@@ -15,7 +15,6 @@ from opperf_lib.runner.reading import PassReader
 _SECONDS_FOR_A_LEAK = 0.25  # where no other metric needs the run
 _MOST_SECONDS = 4.0  # of a run that has been lengthened
 _SECONDS_OF_A_TURN, _MOST_CALLS_OF_A_TURN = 0.01, 50
-_OUTLASTS_CACHES = 0.003  # seconds
 _SHORT_CALL, _LEAD_IN = 0.0003, 2  # the first such calls of a turn would otherwise make the tail
 # The typical calls are few, so that what starts late starts in the long run.
 _TYPICAL_TURNS, _TYPICAL_CALLS_OF_A_TURN, _TYPICAL_SHARE = 5, 3, 0.1
@@ -58,7 +57,7 @@ class LongTurns:
     def _typical(self, seconds: float) -> float:
         slower = max(side.call_seconds for side in self._in_turn)
         count = min(max(int(seconds * _TYPICAL_SHARE / slower / 2), 1), _TYPICAL_TURNS)
-        is_short = slower < _OUTLASTS_CACHES
+        is_short = slower < turns.OUTLASTS_CACHES
         times: dict[PassReader, list[float]] = {self._base: [], self._head: []}
         for side in [self._base, *[self._head, self._base] * count]:
             block = messages.TimeBlock(side.call_seconds * _TYPICAL_CALLS_OF_A_TURN * (slower < _SHORT_CALL), is_short)

@@ -34,7 +34,7 @@ class Caller:
         if metric.meter.takes_turns:
             step = workload.backward() if metric.is_backward else workload.forward()
             return cls(workload, device, step.prepare, step.run, timing.warm_up(step))
-        subject = BoundCase(workload, target.case.backward, device)
+        subject = BoundCase(workload, target.case.backward, device, dtype=target.case.dtype or target.conditions.dtype)
         run: Action = workload.step_once if metric.is_backward else workload.forward_once
         seconds = 0.0
         if metric.leader:

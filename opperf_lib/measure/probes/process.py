@@ -22,7 +22,7 @@ _MOST_CALLS = 2000
 
 def let_driver_attach() -> None:
     """Under Yama, as on Ubuntu, only an ancestor may read a process unless that names another. py-spy is a sibling."""
-    leader = os.getsid(0)  # the worker, of which this process may be a fork
+    leader = os.getsid(0)  # the worker's keeper, whose parent is the driver
     driver = Path(f"/proc/{leader}/stat").read_text().rpartition(")")[2].split()[1]
     ctypes.CDLL(None).prctl(_PR_SET_PTRACER, ctypes.c_ulong(int(driver)), 0, 0, 0)
 

@@ -18,20 +18,18 @@ import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO
 
 from opperf_lib.measure.gaps import KnownGap
 from opperf_lib.measure.scripts import entry
 from opperf_lib.measure.scripts.mirror import Mirror
 from opperf_lib.protocol.whole_runs import RunSoFar
 from opperf_lib.records import NoResult, Reason, Status
-from opperf_lib.system import host, own_time, process_tree
+from opperf_lib.system import host, own_time, process_tree, supervision
 
 _BETWEEN_LOOKS = 0.002  # seconds
 _WAIT_FOR_A_SLEEPER = 0.25  # seconds; after that the other side has its turn meanwhile
 _WAIT_FOR_THE_CLOCK = 5.0  # seconds; an import should not compete with the other side's turn
 _LONGEST_UNCOUNTED = 120.0  # seconds of MXNet's import, or of Python's own end
-_LAST_BYTES = 20_000
 _PLACE = re.compile(r'^  File "(.*)", line (\d+)', re.MULTILINE)
 
 
@@ -159,7 +157,7 @@ class ScriptRun:
 
     def _check_ending(self) -> None:
         if code := self._process.returncode:
-            output, errors = map(_tail, self._printed)
+            output, errors = map(supervision.tail, self._printed)
             words = _last_words(errors or output, self._mirror.root)
             ending = f"it {host.ending(code)}".replace("it killed", "it was killed")
             raise KnownGap(
@@ -202,11 +200,6 @@ class _ThreadStates:
                     self._files.insert(0, self._files.pop(position))
                     return True
         return False
-
-
-def _tail(stream: IO[bytes]) -> str:
-    stream.seek(max(0, os.fstat(stream.fileno()).st_size - _LAST_BYTES))
-    return stream.read().decode(errors="replace").strip()
 
 
 def _last_words(printed: str, root: Path) -> str:

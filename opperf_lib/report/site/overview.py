@@ -85,9 +85,15 @@ def groups(timeline: Timeline, addresses: Links) -> dict[str, list[Group]]:
     for entry in timeline.entries:
         by_comparison[id(entry.verdicts)].append(entry)
     found: dict[str, list[Group]] = {kind: [] for kind in (*State, "broken", "wrong")}
+    by_step: dict[tuple[object, ...], Group] = {}  # a sweep, or a case that fills in, compares a step again
     for entries in sorted(by_comparison.values(), key=lambda entries: -timeline.position[entries[0].verdicts.head]):
+        verdicts = entries[0].verdicts
         for kind, rows in _rows_by_kind(timeline, entries).items():
-            found[kind].append(_group(timeline, addresses, entries[0].verdicts, rows))
+            step = kind, verdicts.base, verdicts.head, verdicts.span, entries[0].track
+            if step not in by_step:
+                by_step[step] = _group(timeline, addresses, verdicts, [])
+                found[kind].append(by_step[step])
+            by_step[step].rows.extend(rows)
     return found
 
 
@@ -176,7 +182,7 @@ def _around(timeline: Timeline, at: int) -> range:
 
 
 def track_of(change: Change) -> Track:
-    return Track(change.machine, change.verdicts.environment)
+    return change.track
 
 
 def spark(timeline: Timeline, track: Track, series: Series, window: range, marked: int) -> Spark | None:
