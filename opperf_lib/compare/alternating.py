@@ -62,7 +62,7 @@ def calls_made(base: PassReader, head: PassReader, least: int) -> tuple[tuple[Ca
 @contextlib.contextmanager
 def threads_in_place(base: PassReader, head: PassReader, lane: Cores) -> Iterator[None]:
     """Both sides' threads get fixed cores of `lane`, or neither's. This thread then joins their callers."""
-    placed = [side for side in (base, head) if lane and side.ask(messages.PlaceThreads())]
+    placed = [side for side in (base, head) if side.ask(messages.PlaceThreads())] if lane else []
     if len(placed) == 1:
         placed.pop().ask(messages.ReleaseThreads())
     if not placed:

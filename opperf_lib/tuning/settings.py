@@ -103,7 +103,8 @@ BUILT_IN = (
 
 
 def of_threads(cores: int) -> list[Setting]:
-    return [Setting(Lever.CORES, threads=threads) for threads in _counts_up_to(cores)]
+    caution = "What several threads gain rises and falls with the other work on their cores."
+    return [Setting(Lever.CORES, threads=count, caution=caution if count > 1 else "") for count in _counts_up_to(cores)]
 
 
 def of_processes(cores: int) -> list[Setting]:

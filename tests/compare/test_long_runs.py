@@ -56,7 +56,7 @@ def test_a_leak_in_chunks_and_memory_held_late_are_read(observe):
     assert peak.head - peak.base == pytest.approx(20e6, rel=0.1)
 
 
-@pytest.mark.parametrize("label", ["relu/1024x1024", "sgd_update/256x256"])  # the second overwrites its input
+@pytest.mark.parametrize("label", ["relu/1024x1024", "sgd_update/512x512"])  # the second overwrites its input
 def test_a_clipped_result_shows_on_wide_values(observe, label):
     [seen] = observe(label, Metric.PEAKMEM_FORWARD)
     assert seen.output_change.startswith("on wide values")
