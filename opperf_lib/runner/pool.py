@@ -10,7 +10,7 @@ from opperf_lib.errors import CannotMeasure
 from opperf_lib.meters.meter import Sampling
 from opperf_lib.protocol import messages
 from opperf_lib.protocol.probes import Probe, Target
-from opperf_lib.records import BuildInfo, Conditions, Cores, Metric, NoResult, Status
+from opperf_lib.records import BuildInfo, Conditions, Cores, Metric, NoResult, Reason, Status
 from opperf_lib.runner.crowd import Crowd, cores_of_seat
 from opperf_lib.runner.process import NoAnswer, Session, Worker
 
@@ -219,14 +219,20 @@ class WorkerPool:
         self._shared = self._shared or self._sharing.enter_context(self._forked(self._timeout))
         try:
             yield self._shared
-        except NoAnswer:
-            self.end_sharing()
+        except NoAnswer as error:
+            if error.gap.code is Reason.UNKNOWN_OPERATOR:  # nothing has run
+                self._unbind(self._shared)
+            else:
+                self.end_sharing()
             raise
         except BaseException:  # an interruption, perhaps in mid-request
             self.kill()
             raise
+        self._unbind(self._shared)
+
+    def _unbind(self, shared: Session) -> None:
         try:
-            self._shared.ask(messages.Unbind())
+            shared.ask(messages.Unbind())
         except NoAnswer:
             self.end_sharing()
 
