@@ -62,23 +62,27 @@ def doublings(scratch: Path) -> Iterator[str]:
 
 
 def first_run(scratch: Path) -> Iterator[str]:
-    """`make run` in a checkout of each release of opperf, with MXNet's releases cached, as far as its verdicts."""
-    for revision in (_EARLIER_RELEASE, "HEAD"):
-        folder, printed = _unpacked(revision, scratch / revision), []
+    """`make run` with MXNet's releases cached: this opperf to its end, and the earlier one as far as its verdicts."""
+    for revision in ("HEAD", _EARLIER_RELEASE):
+        folder, reached, lines = _unpacked(revision, scratch / revision), dict[str, float](), 0
         command, start = [sys.executable, "-m", "opperf_lib", "track"], time.monotonic()
         variables = os.environ | {"PYTHONPATH": str(folder)}
-        with subprocess.Popen(command, cwd=folder, env=variables, stderr=subprocess.PIPE, text=True) as tracking:
-            for line in tracking.stderr or ():
-                printed.append((line, time.monotonic() - start))
-                if line.startswith("Publishing") and any("1.9.1 against 2.0.0b1" in one for one, _ in printed):
-                    tracking.terminate()
-                    break
-            tracking.communicate()
-        site, judging = (next(at for line, at in printed if words in line) for words in ("The site is", " against "))
-        yield (
-            f"{revision}: a site after {site:.0f} s, all measured after {judging:.0f} s, "
-            f"and the verdicts after {printed[-1][1]:.0f} s and {len(printed)} lines"
-        )
+        with subprocess.Popen(
+            command, cwd=folder, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        ) as tracking:
+            for line in tracking.stdout or ():
+                lines, now = lines + 1, time.monotonic() - start
+                print(f"{now:5.0f} s  {line}", end="", file=sys.stderr, flush=True)
+                if line.startswith("The site is"):
+                    reached.setdefault("a site", now)
+                elif "1.9.1 against 2.0.0b1" in line:
+                    reached.setdefault("the last step", now)
+                elif line.startswith("Publishing") and "the last step" in reached:
+                    reached.setdefault("the verdicts", now)
+                    if revision == _EARLIER_RELEASE:
+                        tracking.terminate()
+        times = ", ".join(f"{stage} after {at:.0f} s" for stage, at in reached.items())
+        yield f"{revision}: {times}; {lines} lines in {time.monotonic() - start:.0f} s"
 
 
 def _unpacked(revision: str, folder: Path) -> Path:
