@@ -18,6 +18,7 @@ from opperf_lib.system import host
 
 _FLOOR = 200  # bytes a call
 _NEGLIGIBLE = _FLOOR / 4
+_FEW_OBJECTS = 0.5  # a call
 _WINDOWS = 4
 _READINGS = 32  # in a window
 _LEAST_CALLS, _MOST_CALLS, _CALLS_FOR_POOLS = 4, 500, 32  # in a window
@@ -56,11 +57,11 @@ class Leak(Meter):
 def _lasting_growth(run: LongRun, heap: "Heap") -> float:
     """Whatever grew in the long run is followed further, for as long as there is growth and patience."""
     growth, objects = rise_in(run.levels())
-    if growth <= _NEGLIGIBLE and objects < 0.5:
-        return growth
     made, start = len(run.seconds), time.perf_counter()
-    # A window as long as the run holds any chunk that it has met. More objects alone are mostly garbage that waits.
-    calls = made if growth > _NEGLIGIBLE else min(made // 4, _CALLS_FOR_POOLS)
+    # A window as long as the run holds any chunk that it has met.
+    calls = made if growth > _NEGLIGIBLE else max(min(made // 4, _CALLS_FOR_POOLS), _LEAST_CALLS)
+    if growth <= _NEGLIGIBLE and (objects < _FEW_OBJECTS or not _keeps_objects(run.call_again, calls)):
+        return growth
     while True:
         calls = max(min(calls, _MOST_CALLS, int(_MOST_BYTES_OF_A_WINDOW / max(growth, 1))), _LEAST_CALLS)
         objects = _live_objects()
@@ -74,6 +75,15 @@ def _lasting_growth(run: LongRun, heap: "Heap") -> float:
         if growth <= _NEGLIGIBLE or is_late or made >= _PATIENT_CALLS or growth * made > _PATIENT_BYTES:
             return growth
         calls *= 2
+
+
+def _keeps_objects(call: Action, calls: int) -> bool:
+    """More objects alone are mostly garbage that waits for the collector."""
+    call()  # the last result is held, so both counts include one
+    before = _live_objects()
+    for _ in range(calls):
+        call()
+    return _live_objects() - before >= calls * _FEW_OBJECTS
 
 
 def _live_objects() -> int:

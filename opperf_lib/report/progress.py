@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import threading
 import time
 from collections.abc import Iterator
 
@@ -65,12 +66,14 @@ def _bar_or_lines(console: Console) -> Iterator[Progress]:
 
 def _lines(console: Console) -> Progress:
     last_activity, last_time = "", 0.0
+    lock = threading.Lock()  # pairs report side by side
 
     def report(step: str, done: int, total: int) -> None:
         nonlocal last_activity, last_time
         activity = step.partition(": ")[0]  # what follows is a detail, which a log can do without
-        if activity != last_activity or time.monotonic() > last_time + _SECONDS_BETWEEN_LINES:
-            console.out(f"{activity}: {done / total:.0%}" if activity == last_activity and total > 1 else activity)
-            last_activity, last_time = activity, time.monotonic()
+        with lock:
+            if activity != last_activity or time.monotonic() > last_time + _SECONDS_BETWEEN_LINES:
+                console.out(f"{activity}: {done / total:.0%}" if activity == last_activity and total > 1 else activity)
+                last_activity, last_time = activity, time.monotonic()
 
     return report
