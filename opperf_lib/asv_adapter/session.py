@@ -30,7 +30,13 @@ def launch_method(workspace: Workspace) -> str:
 
 @contextlib.contextmanager
 def session(
-    workspace: Workspace, conf: Any, *, measures: bool, keeps_results: bool = True, variants: Sequence[Workspace] = ()
+    workspace: Workspace,
+    conf: Any,
+    *,
+    measures: bool,
+    keeps_results: bool = True,
+    variants: Sequence[Workspace] = (),
+    is_nested: bool = False,
 ) -> Iterator[Context]:
     """Each of the `variants`, by default all of them and the usual conditions, becomes an environment of asv."""
     variants = variants or workspace.with_variants
@@ -53,7 +59,7 @@ def session(
             if measures:
                 context.lanes = stack.enter_context(claim_lane_and_spare(variant.settings.conditions[0]))
             if measures and keeps_results:
-                recording.record(variant)
+                recording.record(variant, quietly=is_nested)
         Context.current = command.contexts[0]
         if not keeps_results:
             conf.results_dir = str(scratch / "results")

@@ -4,7 +4,7 @@ import json
 import tempfile
 
 from opperf_lib.measure import metering
-from opperf_lib.records import LONG_RUN_METRICS, Metric, NoResult
+from opperf_lib.records import LONG_RUN_METRICS, Metric, NoResult, Reason, Status
 
 
 class SharedRuns:
@@ -16,11 +16,16 @@ class SharedRuns:
     def read(self, subject: metering.BoundCase, label: str, metric: Metric) -> float | NoResult:
         case = [label, subject.dtype, subject.device]
         self._file.seek(0)
-        known: dict[str, float] = {key[-1]: value for *key, value in map(json.loads, self._file) if key[:-1] == case}
-        if metric in known:
-            return known[metric]
+        known = {key[-1]: value for *key, value in map(json.loads, self._file) if key[:-1] == case}
+        if isinstance(stored := known.get(metric), str):
+            return NoResult(Status.SKIPPED, stored, Reason.UNSUPPORTED)
+        if stored is not None:
+            return float(stored)
         value = metering.read(subject, [metric])[metric]
         for other in (one for one in LONG_RUN_METRICS if one.is_backward in subject.runs):
-            if not isinstance(found := metering.read(subject, [other])[other], NoResult):
+            found = metering.read(subject, [other])[other]
+            if not isinstance(found, NoResult):
                 print(json.dumps([*case, other, found]), file=self._file, flush=True)
+            elif found.code is Reason.UNSUPPORTED:  # or a tail that lacks its calls would make the run again
+                print(json.dumps([*case, other, found.reason]), file=self._file, flush=True)
         return value

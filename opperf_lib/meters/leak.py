@@ -88,6 +88,7 @@ def _keeps_objects(call: Action, calls: int) -> bool:
 
 def _live_objects() -> int:
     gc.collect()  # garbage that merely waits would pass for a leak of objects, whose short windows miss a chunk
+    sys._clear_type_cache()  # so would the names that ctypes makes in each call, of which this keeps thousands
     return sys.getallocatedblocks()
 
 

@@ -137,14 +137,14 @@ class _Run:
             sweeping.sweep_steps(workspace, steps, self.recorder.progress, sweeper)
         finally:
             reloaded = [replace(context.workspace) for context in self.contexts]
-            opened = session(reloaded[0].whole, self.recorder.conf, measures=True, variants=reloaded)
+            opened = session(reloaded[0].whole, self.recorder.conf, measures=True, variants=reloaded, is_nested=True)
             with deadline.after(None):
                 self.contexts = sessions.enter_context(opened).command.contexts
         if joined := tuple(case for case in self.workspace.found_cases if case not in workspace.found_cases):
             self._fill_in(replace(self.workspace, choice=replace(self.workspace.plan, chosen=joined)))
 
     def _fill_in(self, narrowed: Workspace) -> None:
-        with session(narrowed.whole, self.recorder.conf, measures=True, variants=[narrowed]) as context:
+        with session(narrowed.whole, self.recorder.conf, measures=True, variants=[narrowed], is_nested=True) as context:
             try:
                 commits = sweeping.at_hand(narrowed)
                 _Run([context], commits, True, self.recorder, self.comparer, lambda _: None).measure_and_judge()

@@ -11,9 +11,10 @@ from opperf_lib.workspace.workspace import Workspace
 log = logging.getLogger(__name__)
 
 
-def record(workspace: Workspace) -> None:
+def record(workspace: Workspace, *, quietly: bool = False) -> None:
     known, environment = identities.load(workspace.results_dir), workspace.environment
-    _tell_of_variables(workspace, is_recorded=environment in known.variables)
+    if not quietly:
+        _tell_of_variables(workspace, is_recorded=environment in known.variables)
     for case in workspace.cases:
         earlier, mark, _ = case.label.rpartition("@")
         if mark and earlier in known.contents and case.label not in known.contents and not catalog.is_built_in(case):

@@ -1,9 +1,12 @@
+import random
+
 import pytest
 
 from opperf_lib import api, catalog
 from opperf_lib.compare.evidence import Evidence
 from opperf_lib.compare.findings import find
 from opperf_lib.compare.verdicts import Observation, Rules
+from opperf_lib.meters.meter import Level
 from opperf_lib.records import Metric
 from opperf_lib.report import output, phrases
 from opperf_lib.system import host, topology
@@ -97,3 +100,38 @@ def test_the_first_version_of_cgroups_is_read_too(tmp_path):
         "sys/devices/system/cpu/cpu2/topology/thread_siblings_list": "2-3,10\n",
     })  # fmt: skip
     assert (host.available_memory(root), host.cpu_quota(root), topology.siblings(2, root)) == (6500, 2, {2, 3, 10})
+
+
+class FewCalls:
+    """A long run too short for Python's pools to grow, so that only its count of objects has risen."""
+
+    seconds = (0.01,) * 20
+
+    def __init__(self, call):
+        self.call, self.further_calls = call, 0
+
+    def levels(self):
+        return [Level(calls, 0, 10 * calls) for calls in range(20)]
+
+    def call_again(self):
+        self.further_calls += 1
+        self.call()
+
+    def long_runs(self):
+        return [self]
+
+
+def test_small_objects_that_are_kept_are_a_leak_though_the_run_showed_no_bytes():
+    kept = []
+    assert Metric.LEAK.meter.read(FewCalls(lambda: kept.append(bytes(400))), None) == pytest.approx(440, rel=0.15)
+
+
+def test_garbage_and_names_in_pythons_type_cache_are_not_followed_up():
+    def litter():
+        cycle = []
+        cycle.append(cycle)
+        hasattr(FewCalls, f"name{random.random()}")
+
+    run = FewCalls(litter)
+    assert Metric.LEAK.meter.read(run, None) == 0
+    assert run.further_calls < len(run.seconds)
