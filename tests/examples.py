@@ -1,11 +1,18 @@
 """Hand-made results, for the tests that need no MXNet."""
 
+import re
+
 from opperf_lib.compare.comparison import Comparison, Result
 from opperf_lib.compare.verdicts import Verdict
 from opperf_lib.records import BuildInfo, Conditions, Machine, Metric
 from opperf_lib.runner.plan import Plan
 
 MACHINE = Machine("box", "a processor", "x86_64", 2, 8)
+
+
+def plain(environment):
+    """Less the mark of inherited variables: some machines need OPENBLAS_CORETYPE, and tests leave it as it is."""
+    return re.sub(r"-env[0-9a-f]{6}$", "", environment)
 
 
 def result(case="relu/1024x1024", ratio=1.0, base=1e-3, metric=Metric.TIME_FORWARD, elements=2**20, **fields):

@@ -19,6 +19,7 @@ from opperf_lib.system import host
 _FLOOR = 200  # bytes a call
 _NEGLIGIBLE = _FLOOR / 4
 _FEW_OBJECTS = 0.5  # a call
+_COLLECTIONS = 4  # at most
 _WINDOWS = 4
 _READINGS = 32  # in a window
 _LEAST_CALLS, _MOST_CALLS, _CALLS_FOR_POOLS = 4, 500, 32  # in a window
@@ -87,8 +88,11 @@ def _keeps_objects(call: Action, calls: int) -> bool:
 
 
 def _live_objects() -> int:
-    gc.collect()  # garbage that merely waits would pass for a leak of objects, whose short windows miss a chunk
-    sys._clear_type_cache()  # so would the names that ctypes makes in each call, of which this keeps thousands
+    """Garbage that merely waits would pass for a leak of objects, whose short windows miss a chunk."""
+    for _ in range(_COLLECTIONS):  # a finalizer can leave more, and freeing that later would hide a leak
+        if not gc.collect():
+            break
+    sys._clear_type_cache()  # it keeps thousands of the names that ctypes makes in each call
     return sys.getallocatedblocks()
 
 

@@ -18,8 +18,9 @@ def test_a_variable_reaches_one_side_and_the_report_names_it(monkeypatch, one_pe
     monkeypatch.setenv("MXNET_CPU_TEMP_COPY", "4")
     found = api.compare("1.9.1", "1.9.1", head_env={"MXNET_MKLDNN_ENABLED": 0}, **PEAK)
     assert found.results[0].ratio == pytest.approx(2, rel=0.01)  # without oneDNN, max pooling keeps a second output
-    assert found.base.variables == {"MXNET_CPU_TEMP_COPY": "4"}
-    assert found.head.variables == {"MXNET_CPU_TEMP_COPY": "4", "MXNET_MKLDNN_ENABLED": "0"}
+    assert found.base.variables["MXNET_CPU_TEMP_COPY"] == "4"
+    assert found.base.variables.items() ^ found.head.variables.items() == {("MXNET_MKLDNN_ENABLED", "0")}
+    assert "MXNET_MKLDNN_ENABLED" in found.head.variables
     assert r"1.9.1 (MXNET_MKLDNN_ENABLED=0) is worse than 1.9.1" in output.render(found, "md")
     assert "--head-env MXNET_MKLDNN_ENABLED=0" in phrases.command("compare", found, found.results[0])
 

@@ -127,7 +127,7 @@ backward = false
     assert "shape error" in note_files.load_notes(file).gaps["dot/misfit|float32|cpu|time_forward"].reason
 
 
-@pytest.mark.parametrize("name", ["benchmarks.json", "*/machine.json", "*/*-releases-1t.json", "*/*.notes"])
+@pytest.mark.parametrize("name", ["benchmarks.json", "*/machine.json", "*/*-releases-1t*.json", "*/*.notes"])
 def test_a_truncated_file_is_set_aside_and_blocks_nothing(folder, name):
     file = sorted((folder / "results").glob(name))[0]
     file.write_bytes(cut := file.read_bytes()[:50])

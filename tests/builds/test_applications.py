@@ -15,6 +15,7 @@ from opperf_lib.errors import BadInput, BuildFailed
 from opperf_lib.scaffolding import scaffold, workflows
 from opperf_lib.workspace.workspace import Workspace
 from tests.conftest import new_cache
+from tests.examples import plain
 from validation.commands import configure
 from validation.stand_ins.application import MODEL, Shop
 from validation.stand_ins.repository import commit_files
@@ -104,7 +105,7 @@ def test_mxnet_is_chosen_by_the_setting_or_else_by_the_commit(shop):
         workspace_of(shop).locator.build(silent)
     configure(shop.path / "perf", mxnet="1.8.0")
     workspace = Workspace.require(shop.path / "perf")
-    assert (workspace.environment, workspace.locator.build(silent).package.parent.name) == (
+    assert (plain(workspace.environment), workspace.locator.build(silent).package.parent.name) == (
         "application-1.8.0-1t",
         "1.8.0",
     )

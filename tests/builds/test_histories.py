@@ -14,6 +14,7 @@ from opperf_lib.errors import BadInput, BuildFailed, BuildPostponed
 from opperf_lib.report.site.links import Links
 from opperf_lib.scaffolding import scaffold
 from opperf_lib.workspace.workspace import Workspace
+from tests.examples import plain
 from validation.stand_ins.wheels import small_wheel
 
 COMMIT = "6eec9da55c5096079355d1f1a5fa58dcf35d6752"
@@ -195,6 +196,6 @@ def test_a_new_kind_of_history_is_one_class_and_one_line(tmp_path, monkeypatch):
     file = tmp_path / "asv.conf.json"
     file.write_text(file.read_text().replace('"releases"', '"folders:builds"'))
     workspace = Workspace.load(file)
-    assert workspace.environment == "folders-1t"
+    assert plain(workspace.environment) == "folders-1t"
     assert [commit.name for commit in workspace.history] == ["monday", "tuesday"]
     assert workspace.locator.build(workspace.locator.default()).package == tmp_path / "builds/tuesday"

@@ -22,6 +22,7 @@ from opperf_lib.runner.machine import this_machine
 from opperf_lib.runner.plan import Plan
 from opperf_lib.scaffolding import scaffold
 from opperf_lib.workspace.workspace import Workspace
+from tests.examples import plain
 from validation.stand_ins.packages import package_wheel
 
 pytestmark = pytest.mark.no_mxnet
@@ -101,12 +102,16 @@ def opened(folder, asv=None, **settings):
 
 
 def test_what_the_user_adds_names_the_series(tmp_path):
-    assert opened(tmp_path).environment == opened(tmp_path, {"pythons": ["3.11"]}).environment == "releases-1t"
-    assert opened(tmp_path, {"pythons": ["3.12"]}).environment == "releases-py3.12-1t"
+    assert (
+        plain(opened(tmp_path).environment)
+        == plain(opened(tmp_path, {"pythons": ["3.11"]}).environment)
+        == "releases-1t"
+    )
+    assert plain(opened(tmp_path, {"pythons": ["3.12"]}).environment) == "releases-py3.12-1t"
     ours = opened(tmp_path, packages=["six", "gluonnlp == 0.10.0"]).environment
     matrix = {"req": {"pip+gluonnlp": ["0.10.0"], "six": [], "nose": None}}
     assert opened(tmp_path, {"matrix": matrix}).environment == ours
-    assert len({ours, opened(tmp_path, packages=["six"]).environment, "releases-1t"}) == 3
+    assert len({ours, opened(tmp_path, packages=["six"]).environment, opened(tmp_path).environment}) == 3
 
 
 def test_a_local_wheel_names_the_series_by_its_content_and_not_its_place(tmp_path):

@@ -1,4 +1,5 @@
 import random
+import weakref
 
 import pytest
 
@@ -102,6 +103,11 @@ def test_the_first_version_of_cgroups_is_read_too(tmp_path):
     assert (host.available_memory(root), host.cpu_quota(root), topology.siblings(2, root)) == (6500, 2, {2, 3, 10})
 
 
+class Cycle:
+    def __init__(self):
+        self.itself = self
+
+
 class FewCalls:
     """A long run too short for Python's pools to grow, so that only its count of objects has risen."""
 
@@ -122,14 +128,14 @@ class FewCalls:
 
 
 def test_small_objects_that_are_kept_are_a_leak_though_the_run_showed_no_bytes():
-    kept = []
+    kept, held = [], [Cycle() for _ in range(100)]
+    weakref.finalize(Cycle(), held.clear)  # garbage that one collection leaves, and whose freeing could hide the leak
     assert Metric.LEAK.meter.read(FewCalls(lambda: kept.append(bytes(400))), None) == pytest.approx(440, rel=0.15)
 
 
 def test_garbage_and_names_in_pythons_type_cache_are_not_followed_up():
     def litter():
-        cycle = []
-        cycle.append(cycle)
+        Cycle()
         hasattr(FewCalls, f"name{random.random()}")
 
     run = FewCalls(litter)

@@ -11,6 +11,7 @@ from opperf_lib.errors import BadInput
 from opperf_lib.scaffolding import generated, scaffold, updating, workflows
 from opperf_lib.workspace.workspace import Workspace
 from tests.conftest import ROOT
+from tests.examples import plain
 from validation.stand_ins.repository import commit_files
 from validation.stand_ins.wheels import small_wheel
 
@@ -113,7 +114,7 @@ def test_init_chooses_a_flavour_and_refuses_one_that_is_not_there(tmp_path):
     with pytest.raises(BadInput, match='Did you mean "mxnet-cu112"'):
         scaffold.init(tmp_path / "perf", wheels=tmp_path / "wheels", flavour="mxnet_cu110")
     scaffold.init(tmp_path / "perf", wheels=tmp_path / "wheels")
-    assert Workspace.load(tmp_path / "perf/asv.conf.json").environment == "wheels-mxnet-cu112-1t"
+    assert plain(Workspace.load(tmp_path / "perf/asv.conf.json").environment) == "wheels-mxnet-cu112-1t"
 
 
 def test_init_says_what_would_stop_a_first_run_on_github(clone):

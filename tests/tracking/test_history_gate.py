@@ -17,6 +17,7 @@ from opperf_lib.tracking.loop import _tracked_before
 from opperf_lib.workspace import config
 from opperf_lib.workspace.workspace import Workspace
 from tests.conftest import ROOT, trusting_one_peak
+from tests.examples import plain
 from validation.commands import call, configure, workspace
 
 pytestmark = pytest.mark.xdist_group("history")
@@ -143,6 +144,7 @@ def test_a_variant_and_an_inherited_variable_have_series_of_their_own(folder):
     command = ("asv", "run", "1.7.0^!", "--bench", "peakmem_forward.'Pooling/mine")
     call(*command, cwd=folder, MXNET_HOME="/models")
     configure(folder, variants={})
+    usual = Workspace.require(folder)
     assert "Measuring under MXNET_MKLDNN_ENABLED=0" in call(*command, cwd=folder, MXNET_MKLDNN_ENABLED="0").stdout
     peaks = {
         one.environment: point.value
@@ -150,9 +152,12 @@ def test_a_variant_and_an_inherited_variable_have_series_of_their_own(folder):
         for series, point in one.points.items()
         if series.metric == "peakmem_forward"
     }
-    [inherited] = peaks.keys() - {"releases-1t", "releases-1t-no-onednn"}
-    assert peaks["releases-1t-no-onednn"] == peaks[inherited] == pytest.approx(2 * peaks["releases-1t"], rel=0.01)
-    assert identities.load(folder / "results").variables[inherited] == {"MXNET_MKLDNN_ENABLED": "0"}
+    [variant] = [name for name in peaks if plain(name) == "releases-1t-no-onednn"]
+    [inherited] = peaks.keys() - {usual.environment, variant}
+    assert plain(usual.environment) == "releases-1t"
+    assert peaks[variant] == peaks[inherited] == pytest.approx(2 * peaks[usual.environment], rel=0.01)
+    recorded = identities.load(folder / "results").variables[inherited]
+    assert recorded == usual.series_variables | {"MXNET_MKLDNN_ENABLED": "0"}
 
 
 def test_series_of_format_1_go_on_under_the_variables_first_seen(tmp_path, monkeypatch):

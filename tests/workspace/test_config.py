@@ -7,6 +7,7 @@ from opperf_lib.errors import BadInput
 from opperf_lib.scaffolding import scaffold
 from opperf_lib.tracking import revisions
 from opperf_lib.workspace.workspace import Workspace
+from tests.examples import plain
 
 pytestmark = pytest.mark.no_mxnet
 
@@ -42,9 +43,9 @@ def test_a_fault_in_the_configuration_is_named(tmp_path, settings, message):
 
 def test_what_changes_the_numbers_changes_the_series_and_nothing_else_does(tmp_path):
     source = {"repo": "../mxnet"}
-    assert load(tmp_path, encoding="utf-16", threshold="9%").environment == "releases-1t"
-    assert load(tmp_path, threads=2, tune_malloc=False).environment == "releases-2t-stockmalloc"
-    assert load(tmp_path, source, build={"jobs": 2}).environment == "source-c59c70-1t"
+    assert plain(load(tmp_path, encoding="utf-16", threshold="9%").environment) == "releases-1t"
+    assert plain(load(tmp_path, threads=2, tune_malloc=False).environment) == "releases-2t-stockmalloc"
+    assert plain(load(tmp_path, source, build={"jobs": 2}).environment) == "source-c59c70-1t"
     assert load(tmp_path, source, build={"cmake": {"USE_CUDA": True}}).environment != load(tmp_path, source).environment
 
 
