@@ -19,7 +19,6 @@ from opperf_lib.system import host
 _FLOOR = 200  # bytes a call
 _NEGLIGIBLE = _FLOOR / 4
 _FEW_OBJECTS = 0.5  # a call
-_COLLECTIONS = 4  # at most
 _WINDOWS = 4
 _READINGS = 32  # in a window
 _LEAST_CALLS, _MOST_CALLS, _CALLS_FOR_POOLS = 4, 500, 32  # in a window
@@ -61,7 +60,7 @@ def _lasting_growth(run: LongRun, heap: "Heap") -> float:
     made, start = len(run.seconds), time.perf_counter()
     # A window as long as the run holds any chunk that it has met.
     calls = made if growth > _NEGLIGIBLE else max(min(made // 4, _CALLS_FOR_POOLS), _LEAST_CALLS)
-    if growth <= _NEGLIGIBLE and (objects < _FEW_OBJECTS or not _keeps_objects(run.call_again, calls)):
+    if growth <= _NEGLIGIBLE and (objects < _FEW_OBJECTS or not _may_keep_objects(run.call_again, calls)):
         return growth
     while True:
         calls = max(min(calls, _MOST_CALLS, int(_MOST_BYTES_OF_A_WINDOW / max(growth, 1))), _LEAST_CALLS)
@@ -78,21 +77,18 @@ def _lasting_growth(run: LongRun, heap: "Heap") -> float:
         calls *= 2
 
 
-def _keeps_objects(call: Action, calls: int) -> bool:
-    """More objects alone are mostly garbage that waits for the collector."""
+def _may_keep_objects(call: Action, calls: int) -> bool:
+    """More objects alone are mostly garbage that waits. A fall could hide a leak, so only a level count clears it."""
     call()  # the last result is held, so both counts include one
     before = _live_objects()
     for _ in range(calls):
         call()
-    return _live_objects() - before >= calls * _FEW_OBJECTS
+    return abs(_live_objects() - before) >= calls * _FEW_OBJECTS
 
 
 def _live_objects() -> int:
-    """Garbage that merely waits would pass for a leak of objects, whose short windows miss a chunk."""
-    for _ in range(_COLLECTIONS):  # a finalizer can leave more, and freeing that later would hide a leak
-        if not gc.collect():
-            break
-    sys._clear_type_cache()  # it keeps thousands of the names that ctypes makes in each call
+    gc.collect()  # garbage that merely waits would pass for a leak of objects, whose short windows miss a chunk
+    sys._clear_type_cache()  # so would the names that ctypes makes in each call, of which this keeps thousands
     return sys.getallocatedblocks()
 
 

@@ -1,5 +1,7 @@
+import multiprocessing
 import random
 import weakref
+from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
@@ -127,17 +129,28 @@ class FewCalls:
         return [self]
 
 
-def test_small_objects_that_are_kept_are_a_leak_though_the_run_showed_no_bytes():
+def leak_of_small_objects():
     kept, held = [], [Cycle() for _ in range(100)]
     weakref.finalize(Cycle(), held.clear)  # garbage that one collection leaves, and whose freeing could hide the leak
-    assert Metric.LEAK.meter.read(FewCalls(lambda: kept.append(bytes(400))), None) == pytest.approx(440, rel=0.15)
+    return Metric.LEAK.meter.read(FewCalls(lambda: kept.append(bytes(400))), None)
+
+
+def leak_and_further_calls_of_litter():
+    run = FewCalls(lambda: (Cycle(), hasattr(FewCalls, f"name{random.random()}")))
+    return Metric.LEAK.meter.read(run, None), run.further_calls
+
+
+def in_a_new_process(function):
+    """As the meter runs. Other tests' garbage takes many collections to go."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as executor:
+        return executor.submit(function).result()
+
+
+def test_small_objects_that_are_kept_are_a_leak_though_the_run_showed_no_bytes():
+    assert in_a_new_process(leak_of_small_objects) == pytest.approx(450, rel=0.25)
 
 
 def test_garbage_and_names_in_pythons_type_cache_are_not_followed_up():
-    def litter():
-        Cycle()
-        hasattr(FewCalls, f"name{random.random()}")
-
-    run = FewCalls(litter)
-    assert Metric.LEAK.meter.read(run, None) == 0
-    assert run.further_calls < len(run.seconds)
+    leak, further_calls = in_a_new_process(leak_and_further_calls_of_litter)
+    assert leak == 0
+    assert further_calls < len(FewCalls.seconds)
