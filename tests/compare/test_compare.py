@@ -17,7 +17,8 @@ def test_planted_faults_get_their_verdicts_and_a_command_that_repeats_them(repor
     chosen = ("relu/1024x1024", "abs/1", "cos/1", "square/1", "mish/1")
     options = [*(word for case in chosen for word in ("--op", case)), "--metric", "time_forward", "--threshold", "40%"]
     found = report("compare", "1.9.1", faulty, *options, "--pairs", "6", expect=(1,))
-    by_case = {one["case"]: one for one in found["results"]}
+    # Under load the guard may add the metrics of a long run.
+    by_case = {one["case"]: one for one in found["results"] if one["metric"] == "time_forward"}
     assert [by_case[case]["verdict"] for case in chosen if case != "square/1"] == ["worse", "same", "broken", "skipped"]
     relu = by_case["relu/1024x1024"]
     assert 1 < relu["interval"][0] < relu["ratio"] < relu["interval"][1]
