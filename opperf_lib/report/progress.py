@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import rich.progress
 from rich.console import Console
+from rich.text import Text
 
 from opperf_lib.runner.plan import Progress
 
@@ -21,6 +22,11 @@ class _Notices(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         self._console.out(record.getMessage(), style="yellow" if record.levelno >= logging.WARNING else None)
+
+
+class _TimeLeft(rich.progress.TimeRemainingColumn):
+    def render(self, task: rich.progress.Task) -> Text:
+        return Text() if task.time_remaining is None else super().render(task) + " left"
 
 
 @contextlib.contextmanager
@@ -47,8 +53,7 @@ def _bar_or_lines(console: Console) -> Iterator[Progress]:
         rich.progress.TextColumn("{task.description}", markup=False),
         rich.progress.BarColumn(),
         rich.progress.TaskProgressColumn(),
-        rich.progress.TimeRemainingColumn(),
-        rich.progress.TextColumn("left"),
+        _TimeLeft(),
     )
     # Redrawn seldom, since the drawing shares its cores with what is measured.
     with rich.progress.Progress(
@@ -59,7 +64,8 @@ def _bar_or_lines(console: Console) -> Iterator[Progress]:
         def draw(step: str, done: int, total: int) -> None:
             if step != bar.tasks[0].description:
                 bar.reset(task, description=step)  # the pace of one step says nothing of the next
-            bar.update(task, completed=min(done, total - 1), total=total)
+            bar.tasks[0].total = total  # a total given to `update` makes it forget the pace
+            bar.update(task, completed=min(done, total - 1))
 
         yield draw
 
